@@ -1,0 +1,1 @@
+"""World-model visual locomotion for the Unitree G1."""

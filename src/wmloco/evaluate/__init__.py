@@ -1,0 +1,1 @@
+"""The evaluation protocol, its tables and the demo."""

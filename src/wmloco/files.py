@@ -1,0 +1,57 @@
+"""Reading and writing files so that a failure names its cause and leaves the old file whole."""
+
+import contextlib
+import os
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wmloco.errors import WmlocoError
+
+MAX_TOML_BYTES = 1 << 20
+
+
+@contextlib.contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Put `subject`, usually a path, in front of any user-facing or system error raised inside."""
+    try:
+        yield
+    except WmlocoError as error:
+        raise WmlocoError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise WmlocoError(f"{subject}: {error.strerror or error}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The table in a UTF-8 TOML file."""
+    with about(path):
+        with path.open("rb") as file:
+            data = file.read(MAX_TOML_BYTES + 1)
+        if len(data) > MAX_TOML_BYTES:
+            raise WmlocoError("larger than the limit of 1 MB")
+        try:
+            return tomllib.loads(data.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise WmlocoError("not UTF-8 text") from None
+        except (ValueError, RecursionError) as error:
+            raise WmlocoError(f"not valid TOML: {error}") from None
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Replace `path` with `data` in one step: a reader sees the whole old file or the whole new one."""
+    with about(f"cannot write {path}"):
+        if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout, cannot be replaced
+            path.write_bytes(data)
+            return
+        path = path.resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Rollouts, losses, the trainer and its files."""

@@ -1,0 +1,61 @@
+"""Settings of a training run. The defaults are those of the `cpu` preset."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from wmloco.errors import WmlocoError
+from wmloco.nets.config import PolicyConfig
+from wmloco.robot.camera import STEPS_PER_FRAME
+from wmloco.settings import NonNegative, Positive, Settings, Share, Within
+from wmloco.task.config import TaskConfig
+
+Steps = Annotated[int, Within(1, 10**13)]
+Seed = Annotated[int, Within(0, 2**32 - 1)]
+
+
+@dataclass(frozen=True)
+class LearnConfig(Settings):
+    """The joint update. A pair of values runs from the first to the second over the second half of `anneal_steps`."""
+
+    horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 30  # steps of each robot in an iteration
+    epochs: Annotated[int, Within(1, 100)] = 2
+    minibatches: Annotated[int, Within(1, 1000)] = 6
+    discount: Share = 0.985
+    trace_decay: Share = 0.93  # λ
+    clip: Positive = 0.2
+    entropy: tuple[NonNegative, NonNegative] = (0.004, 0.0005)
+    target_kl: tuple[Positive, Positive] = (0.025, 0.004)  # the policy's learning rate adapts to keep to this
+    anneal_steps: Steps = 70_000_000
+    optimiser: Literal["soap", "adam"] = "soap"
+    learning_rate: Positive = 1e-3  # the policy's, at first
+    encoder_rate_share: Positive = 0.5  # of the policy's, for the encoders that the world model shares
+    critic_rate: Positive = 1e-3
+    world_model_rate: Positive = 1e-3
+    max_gradient_norm: Positive = 1.0
+    world_model_weight: NonNegative = 0.01
+    world_model_share: Annotated[float, Within(0.001, 1)] = 0.4  # of the robots, whose sequences it sees in an epoch
+
+    def check(self) -> None:
+        if self.horizon % STEPS_PER_FRAME:
+            raise WmlocoError(f"horizon must be a multiple of {STEPS_PER_FRAME}, the steps in a world-model tick")
+
+
+@dataclass(frozen=True)
+class Config(Settings):
+    """Everything that decides what a run learns."""
+
+    seed: Seed = 0
+    robots: Annotated[int, Within(1, 65_536)] = 512
+    steps: Steps = 70_000_000  # control steps, summed over robots
+    reference_after: Annotated[int, Within(0, 10**13)] = 62_000_000  # steps, after which the reference robot is used
+    task: TaskConfig = field(default_factory=TaskConfig)
+    policy: PolicyConfig = field(default_factory=PolicyConfig)
+    learn: LearnConfig = field(default_factory=LearnConfig)
+
+    def check(self) -> None:
+        if self.robots * self.learn.horizon // STEPS_PER_FRAME < self.learn.minibatches:
+            raise WmlocoError(f"{self.robots} robots are too few to fill {self.learn.minibatches} minibatches")
+
+    @property
+    def steps_per_iteration(self) -> int:
+        return self.robots * self.learn.horizon

@@ -1,0 +1,159 @@
+"""The joint update: PPO and the world model, on the same fresh data, in the same gradient steps."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from wmloco.learn.config import LearnConfig
+from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, world_model_loss
+from wmloco.learn.rollout import Rollout
+from wmloco.learn.soap import Soap
+from wmloco.nets.layers import mlp
+from wmloco.nets.observation import CUE_SIZE
+from wmloco.nets.policy import Policy
+from wmloco.nets.world_model import Gaussian
+from wmloco.robot.camera import STEPS_PER_FRAME
+from wmloco.stateful import Stateful
+from wmloco.task.endings import Ending, is_failure
+
+VALUE_SCALE = 5.0  # the critic's output is in units of this much return
+_RATE_LIMITS = (1e-5, 5e-3)
+
+
+class Batch(NamedTuple):
+    """B ticks, each of one robot, with their five steps."""
+
+    image: Tensor  # (B, pixels)
+    memory: Tensor  # (B, h), as it was when the robot acted
+    frame: Tensor  # (B, 5, ...), as are the rest
+    past: Tensor
+    cue: Tensor
+    privileged: Tensor
+    mean: Tensor
+    action: Tensor
+    log_probability: Tensor
+    advantage: Tensor
+    target: Tensor
+    valid: Tensor
+
+
+class Learner(Stateful):
+    """Owns the policy, the critic and their optimiser."""
+
+    def __init__(self, policy: Policy, privileged_size: int, config: LearnConfig, generator: torch.Generator) -> None:
+        self.policy, self.config, self.generator = policy, config, generator
+        layers = policy.config.critic_layers
+        self.critic = mlp(policy.observer.frame_size + CUE_SIZE + privileged_size, [*layers, 1]) if layers else None
+        self.rate = config.learning_rate
+        groups = {
+            "encoders": [*policy.depth_encoder.parameters(), *policy.proprioception_encoder.parameters()],
+            "world_model": list(policy.world_model.parameters()) if policy.world_model else [],
+            "critic": list(self.critic.parameters()) if self.critic else [],
+        }
+        taken = {parameter for group in groups.values() for parameter in group}
+        groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
+        listed = [{"name": name, "params": group, "lr": self.rate} for name, group in groups.items() if group]
+        self.optimiser = Soap(listed) if config.optimiser == "soap" else torch.optim.Adam(listed, fused=True)
+
+    def update(self, rollout: Rollout, steps: int) -> dict[str, float]:
+        """Learn from one rollout, `steps` into the run. Returns the means of the losses."""
+        config = self.config
+        late = min(max(2 * steps / config.anneal_steps - 1, 0.0), 1.0)
+        entropy, target_kl = (a + (b - a) * late for a, b in (config.entropy, config.target_kl))
+        self._set_rates(settling=target_kl / config.target_kl[0])
+        samples, robots = self.prepare(rollout), rollout.mean.shape[1]
+        totals: dict[str, float] = defaultdict(float)
+        for _ in range(config.epochs):
+            ticks = torch.randperm(len(samples.image), generator=self.generator).tensor_split(config.minibatches)
+            count = max(round(config.world_model_share * robots / config.minibatches), 1)
+            for chosen in ticks:
+                batch = Batch(*(values.index_select(0, chosen) for values in samples))
+                losses, mean = self._ppo_losses(batch)
+                loss = losses["surrogate"] + losses["value"] - entropy * self.policy.log_std.sum()
+                if self.policy.world_model:
+                    ids = torch.randperm(robots, generator=self.generator)[:count]
+                    parts = world_model_loss(self.policy, rollout, ids, self.generator)
+                    loss = loss + config.world_model_weight * sum(parts)
+                    losses |= {f"world_model_{name}": part for name, part in parts._asdict().items()}
+                totals["skipped_steps"] += not self._descend(loss)
+                for name, part in losses.items():
+                    totals[name] += part.item() / (config.epochs * config.minibatches)
+        with torch.no_grad():
+            std = self.policy.log_std.exp()
+            kl = _mean(Gaussian(batch.mean, rollout.std).kl(Gaussian(mean, std)), batch.valid).item()
+        factor = 1 / 1.15 if kl > 1.3 * target_kl else 1.15 if kl < target_kl / 1.3 else 1.0
+        self.rate = min(max(self.rate * factor, _RATE_LIMITS[0]), _RATE_LIMITS[1])
+        return {**totals, "kl": kl, "learning_rate": self.rate, "action_std": std.mean().item()}
+
+    @torch.no_grad()
+    def prepare(self, rollout: Rollout) -> Batch:
+        """The whole rollout as ticks, with advantages and value targets."""
+        reward, ending, valid, _ = rollout.transition
+        if self.critic:
+            value = self._privileged_value(rollout.frame, rollout.cue, rollout.privileged)
+        else:
+            context = rollout.context.repeat_interleave(STEPS_PER_FRAME, dim=0)[: len(rollout.frame)]
+            value = self.policy.outputs(rollout.frame, rollout.past, rollout.cue, context)[0][..., -1]
+        value = VALUE_SCALE * value
+        # A trace stops at an ending, and just before a step whose simulation diverged.
+        ended = (ending != Ending.NONE) | torch.cat([~valid[1:], valid.new_zeros(1, valid.shape[1])])
+        advantage = advantages(reward, value, is_failure(ending), ended, self.config.discount, self.config.trace_decay)
+        centred = advantage - _mean(advantage, valid)
+        steps = [
+            *(values[:-1] for values in (rollout.frame, rollout.past, rollout.cue, rollout.privileged)),
+            rollout.mean,
+            rollout.action,
+            log_probability(rollout.action, rollout.mean, rollout.std.log()),
+            centred / (_mean(centred.square(), valid).sqrt() + 1e-8),
+            (advantage + value[:-1]) / VALUE_SCALE,
+            valid,
+        ]
+        by_tick = (values.unflatten(0, (-1, STEPS_PER_FRAME)).transpose(1, 2).flatten(0, 1) for values in steps)
+        return Batch(rollout.glimpse.image.flatten(0, 1), rollout.memory.flatten(0, 1), *by_tick)
+
+    def evaluate(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        """The mean action, the probability ratio and the scaled value, with today's weights."""
+        policy = self.policy
+        context = policy.context(policy.encode_depth(batch.image), batch.memory)
+        outputs, _ = policy.outputs(batch.frame, batch.past, batch.cue, context[:, None])
+        mean = outputs[..., : policy.observer.action_size]
+        value = self._privileged_value(batch.frame, batch.cue, batch.privileged) if self.critic else outputs[..., -1]
+        return mean, (log_probability(batch.action, mean, policy.log_std) - batch.log_probability).exp(), value
+
+    def _privileged_value(self, frame: Tensor, cue: Tensor, privileged: Tensor) -> Tensor:
+        assert self.critic is not None
+        return self.critic(torch.cat([frame, cue, privileged], dim=-1))[..., 0]
+
+    def _ppo_losses(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
+        mean, ratio, value = self.evaluate(batch)
+        surrogate = _mean(clipped_surrogate(ratio, batch.advantage, self.config.clip), batch.valid)
+        return {"surrogate": surrogate, "value": _mean((value - batch.target).square(), batch.valid)}, mean
+
+    def _set_rates(self, settling: float) -> None:
+        """The rates that do not adapt fall with the target KL, so that the policy's inputs settle as it does."""
+        config = self.config
+        rates = {
+            "policy": self.rate,
+            "encoders": self.rate * config.encoder_rate_share,
+            "critic": config.critic_rate * settling,
+            "world_model": config.world_model_rate * settling,
+        }
+        for group in self.optimiser.param_groups:
+            group["lr"] = rates[group["name"]]
+
+    def _descend(self, loss: Tensor) -> bool:
+        """One gradient step, unless a gradient is not finite."""
+        self.optimiser.zero_grad()
+        loss.backward()
+        limit = self.config.max_gradient_norm
+        norms = [nn.utils.clip_grad_norm_(group["params"], limit) for group in self.optimiser.param_groups]
+        finite = bool(torch.stack(norms).isfinite().all())
+        if finite:
+            self.optimiser.step()
+        return finite
+
+
+def _mean(values: Tensor, valid: Tensor) -> Tensor:
+    return (values * valid).sum() / valid.sum().clamp(min=1)

@@ -1,0 +1,71 @@
+"""Advantages, and the two losses of the joint update."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from wmloco.learn.rollout import Rollout
+from wmloco.nets.layers import symlog
+from wmloco.nets.policy import Policy
+from wmloco.nets.world_model import Gaussian
+
+PRIOR_KL_WEIGHT, POSTERIOR_KL_WEIGHT, FREE_NATS = 0.5, 0.1, 1.0
+
+
+def advantages(
+    reward: Tensor, value: Tensor, failed: Tensor, ended: Tensor, discount: float, trace_decay: float
+) -> Tensor:
+    """Generalised advantage estimates, (T, N).
+
+    `value` (T + 1, N) after an ending is that of the episode's own last state. It counts unless the episode `failed`.
+    """
+    errors = reward + discount * value[1:] * ~failed - value[:-1]
+    for step in reversed(range(len(errors) - 1)):
+        errors[step] += discount * trace_decay * errors[step + 1] * ~ended[step]
+    return errors
+
+
+def log_probability(action: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:
+    """Of a diagonal Gaussian, up to a constant."""
+    return -0.5 * ((action - mean) * (-log_std).exp()).square().sum(dim=-1) - log_std.sum()
+
+
+def clipped_surrogate(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
+    """PPO's loss for each sample."""
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage)
+
+
+class WorldModelLoss(NamedTuple):
+    """Means over ticks. Squared errors are summed over their channels."""
+
+    proprioception: Tensor
+    depth: Tensor
+    reward: Tensor
+    kl: Tensor  # weighted and floored
+
+
+def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator) -> WorldModelLoss:
+    """Filter the robots `ids` through the rollout again, with gradients into the shared encoders."""
+    model = policy.world_model
+    assert model is not None
+    image, actions, first, flipped = (values[:, ids] for values in rollout.glimpse)
+    steps_per_tick = len(rollout.mean) // len(image)
+    frame, cue = rollout.frame[:-1:steps_per_tick, ids], rollout.cue[:-1:steps_per_tick, ids]
+    embedding = policy.embed(policy.encode_depth(image), frame, cue)
+    memory, latent, states = rollout.start.memory[ids], rollout.start.latent[ids], []
+    for tick, embedded in enumerate(embedding.unbind()):
+        memory = model.remember(memory, latent, actions[tick], first[tick], flipped[tick])
+        mean, std = model.posterior(memory, embedded)
+        latent = mean + std * torch.randn(mean.shape, generator=generator)
+        states.append((memory, latent, mean, std))
+    memory, latent, mean, std = map(torch.stack, zip(*states, strict=True))
+    posterior, prior, predicted = Gaussian(mean, std), model.prior(memory), model.decode(memory, latent)
+    moves_prior = posterior.detach().kl(prior).clamp(min=FREE_NATS).mean()
+    moves_posterior = posterior.kl(prior.detach()).clamp(min=FREE_NATS).mean()
+    return WorldModelLoss(
+        proprioception=(predicted.proprioception - symlog(torch.cat([frame, cue], -1))).square().sum(-1).mean(),
+        depth=(predicted.image - image).square().sum(-1).mean(),
+        reward=(predicted.reward - rollout.tick_reward[:, ids]).square().mean(),
+        kl=PRIOR_KL_WEIGHT * moves_prior + POSTERIOR_KL_WEIGHT * moves_posterior,
+    )

@@ -1,0 +1,79 @@
+"""Collecting experience."""
+
+from typing import NamedTuple, TypeVar
+
+import torch
+from torch import Tensor
+
+from wmloco.nets.policy import Carry, Decision, Glimpse, Policy
+from wmloco.robot.camera import STEPS_PER_FRAME
+from wmloco.stateful import Stateful
+from wmloco.task.environment import Environment, Transition
+
+Record = TypeVar("Record", Glimpse, Transition)
+
+
+class Rollout(NamedTuple):
+    """T steps of N robots, which are K = T / 5 ticks. What the value needs has one more step, or tick, at the end."""
+
+    frame: Tensor  # (T + 1, N, ...)
+    past: Tensor
+    cue: Tensor
+    privileged: Tensor
+    context: Tensor  # (K + 1, N, ...)
+    mean: Tensor  # (T, N, actions)
+    action: Tensor
+    std: Tensor  # (actions,)
+    transition: Transition  # (T, N)
+    glimpse: Glimpse  # (K, N, ...)
+    memory: Tensor  # (K, N, h): after each tick
+    start: Carry  # before the first step
+    tick_reward: Tensor  # (K, N): earned over the five steps before each tick
+
+
+def _stack(records: list[Record]) -> Record:
+    return type(records[0])(*map(torch.stack, zip(*records, strict=True)))
+
+
+class Collector(Stateful):
+    """Runs a policy in an environment, and keeps its recurrent state from one rollout to the next."""
+
+    def __init__(self, environment: Environment, carry: Carry, generator: torch.Generator) -> None:
+        self.environment, self.carry, self.generator = environment, carry, generator
+        self.last_tick_reward = torch.zeros(len(carry.age))
+
+    @torch.no_grad()
+    def collect(self, policy: Policy, horizon: int) -> Rollout:
+        environment, start = self.environment, self.carry
+        decisions: list[Decision] = []
+        transitions, privileged, ticks = [], [], []
+        for step in range(horizon + 1):
+            noise = torch.randn(self.carry.actions[:, 0].shape, generator=self.generator)
+            control, carry, decision = policy.step(self.carry, environment.sense(), noise)
+            decisions.append(decision)
+            privileged.append(environment.privileged().flatten(carry.mirrored))
+            if decision.glimpse:
+                ticks.append((decision.glimpse, carry))
+            if step < horizon:  # the last pass only looks, for the value of the final state
+                self.carry = carry
+                transitions.append(environment.step(control))
+
+        transition = _stack(transitions)
+        earned = transition.reward.unflatten(0, (-1, STEPS_PER_FRAME)).sum(dim=1)
+        tick_reward, self.last_tick_reward = torch.cat([self.last_tick_reward[None], earned[:-1]]), earned[-1]
+        glimpse = _stack([glimpse for glimpse, _ in ticks[:-1]])
+        return Rollout(
+            frame=torch.stack([decision.frame for decision in decisions]),
+            past=torch.stack([decision.past for decision in decisions]),
+            cue=torch.stack([decision.cue for decision in decisions]),
+            privileged=torch.stack(privileged),
+            context=torch.stack([carry.context for _, carry in ticks]),
+            mean=torch.stack([decision.mean for decision in decisions[:-1]]),
+            action=torch.stack([decision.action for decision in decisions[:-1]]),
+            std=policy.log_std.exp(),
+            transition=transition,
+            glimpse=glimpse,
+            memory=torch.stack([carry.memory for _, carry in ticks[:-1]]),
+            start=start,
+            tick_reward=tick_reward * ~glimpse.first,
+        )

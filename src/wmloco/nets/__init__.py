@@ -1,0 +1,1 @@
+"""The networks, and the single-step policy that they make up."""

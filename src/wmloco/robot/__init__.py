@@ -1,0 +1,1 @@
+"""The G1: its links, motors and camera."""

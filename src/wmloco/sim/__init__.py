@@ -1,0 +1,1 @@
+"""Physics, the depth camera and terrain queries."""

@@ -1,0 +1,157 @@
+"""The depth camera: rays against a course's boxes and the robot's own limbs."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmloco.robot import camera, g1
+from wmloco.sim.jit import kernel
+from wmloco.sim.state import FEET, PART_SIZE, PARTS, RobotState
+from wmloco.terrain.course import TOP, X0, X1, Y0, Y1
+
+# The camera sits inside the head, and no ray meets the rest of the trunk.
+_OCCLUDERS = np.array([i for i, name in enumerate(PARTS) if name not in [part.name for part in g1.TRUNK]])
+_FEET = len(FEET)
+_FAR = camera.FAR
+f32 = np.float32
+
+
+class DepthCamera:
+    """Renders what each robot's D435 sees through one `View`."""
+
+    def __init__(self, view: camera.View) -> None:
+        self.shape = view.shape
+        self._rays = np.ascontiguousarray(view.rays().reshape(-1, 3).T[1:], dtype=np.float32)
+
+    def render(self, robot: RobotState, boxes: Tensor) -> Tensor:
+        """Depth along the optical axis in metres; `FAR` where a ray meets nothing nearer. (N, rows, columns)"""
+        poses = (robot.camera_position_w, robot.camera_rotation_w, robot.part_position_w, robot.part_rotation_w)
+        depth = torch.empty(len(boxes), self._rays.shape[1])
+        arrays = [tensor.contiguous().numpy() for tensor in (boxes, *poses)]
+        _render(self._rays, _OCCLUDERS, PART_SIZE, *arrays, depth.numpy())
+        return depth.unflatten(1, self.shape)
+
+
+@kernel
+def _render(
+    rays: np.ndarray,
+    occluders: np.ndarray,
+    part_size: np.ndarray,
+    boxes: np.ndarray,
+    camera_position: np.ndarray,
+    camera_rotation: np.ndarray,
+    part_position: np.ndarray,
+    part_rotation: np.ndarray,
+    depth: np.ndarray,
+) -> None:
+    """`rays` holds y and z of each ray (1, y, z) in the camera's frame. The inner loops run over rays, to vectorise."""
+    left, up = rays[0], rays[1]
+    widest, lowest = left.max(), up.min()
+    inverse = np.empty((3, len(left)), f32)
+    centre, axes = np.empty(3, f32), np.empty((3, 3), f32)
+    for robot in range(len(boxes)):
+        eye, rotation, image = camera_position[robot], camera_rotation[robot], depth[robot]
+        image[:] = _FAR
+        _invert_rays(left, up, rotation, inverse)
+        behind, ahead = _reach_along_x(rotation, widest, lowest, up.max())
+        for box in boxes[robot]:
+            x0, x1, y0, y1 = box[X0] - eye[0], box[X1] - eye[0], box[Y0] - eye[1], box[Y1] - eye[1]
+            if x0 < ahead and x1 > behind:
+                _hit_box(inverse, x0, x1, y0, y1, f32(-1e3), box[TOP] - eye[2], image)
+        for part in occluders:
+            size = part_size[part]
+            _to_camera(eye, rotation, part_position[robot, part], part_rotation[robot, part], centre, axes)
+            if part >= _FEET:
+                if _capsule_in_view(centre, axes[2], size, widest, lowest):
+                    _hit_capsule(left, up, centre, axes[2], size[0], size[1], image)
+            elif min(_margins(centre, widest, lowest)) > -(size[0] + size[1] + size[2]):
+                _invert_rays(left, up, axes, inverse)
+                x, y, z = _dot(axes[0], centre), _dot(axes[1], centre), _dot(axes[2], centre)
+                _hit_box(inverse, x - size[0], x + size[0], y - size[1], y + size[1], z - size[2], z + size[2], image)
+
+
+@kernel
+def _dot(a: np.ndarray, b: np.ndarray) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _to_camera(
+    eye: np.ndarray, view: np.ndarray, position: np.ndarray, rotation: np.ndarray, centre: np.ndarray, axes: np.ndarray
+) -> None:
+    """A part's centre, and its axes as rows, in the camera's frame."""
+    for i in range(3):
+        centre[i] = _dot(view[:, i], position) - _dot(view[:, i], eye)
+        for j in range(3):
+            axes[j, i] = _dot(view[:, i], rotation[:, j])
+
+
+@kernel
+def _reach_along_x(rotation: np.ndarray, widest: float, lowest: float, highest: float) -> tuple[float, float]:
+    """The least and greatest world x, from the eye, of anything in view."""
+    sideways, down, up = abs(rotation[0, 1]) * widest, rotation[0, 2] * lowest, rotation[0, 2] * highest
+    least, most = rotation[0, 0] - sideways + min(down, up), rotation[0, 0] + sideways + max(down, up)
+    return min(least, 0.0) * _FAR, max(most, 0.0) * _FAR
+
+
+@kernel
+def _margins(point: np.ndarray, widest: float, lowest: float) -> tuple[float, float, float]:
+    """A point's distances inside the view's lower, left and right planes."""
+    x, y, z, side = point[0], point[1], point[2], np.sqrt(1 + widest**2)
+    return (z - lowest * x) / np.sqrt(1 + lowest**2), (widest * x - y) / side, (widest * x + y) / side
+
+
+@kernel
+def _capsule_in_view(centre: np.ndarray, axis: np.ndarray, size: np.ndarray, widest: float, lowest: float) -> bool:
+    (a, b, c), (da, db, dc) = _margins(centre, widest, lowest), _margins(axis, widest, lowest)
+    return min(a + abs(da) * size[1], b + abs(db) * size[1], c + abs(dc) * size[1]) > -size[0]
+
+
+@kernel
+def _invert_rays(left: np.ndarray, up: np.ndarray, rotation: np.ndarray, inverse: np.ndarray) -> None:
+    """The reciprocal of each component of each rotated ray."""
+    for axis in range(3):
+        a, b, c, row = rotation[axis, 0], rotation[axis, 1], rotation[axis, 2], inverse[axis]
+        for i in range(len(left)):
+            component = a + b * left[i] + c * up[i]
+            row[i] = f32(1) / (component if abs(component) > f32(1e-9) else f32(1e-9))
+
+
+@kernel
+def _hit_box(
+    inverse: np.ndarray, x0: float, x1: float, y0: float, y1: float, z0: float, z1: float, image: np.ndarray
+) -> None:
+    """The slab test, for a box whose faces are given relative to the eye."""
+    x, y, z = inverse[0], inverse[1], inverse[2]
+    for i in range(len(image)):
+        a0, a1, b0, b1, c0, c1 = x0 * x[i], x1 * x[i], y0 * y[i], y1 * y[i], z0 * z[i], z1 * z[i]
+        entry = max(max(min(a0, a1), min(b0, b1)), min(c0, c1))
+        leave = min(min(max(a0, a1), max(b0, b1)), max(c0, c1))
+        image[i] = entry if (entry <= leave) & (entry > 0) & (entry < image[i]) else image[i]
+
+
+@kernel
+def _hit_capsule(
+    left: np.ndarray,
+    up: np.ndarray,
+    centre: np.ndarray,
+    axis: np.ndarray,
+    radius: float,
+    half: float,
+    image: np.ndarray,
+) -> None:
+    """Where a ray enters the endless cylinder picks the nearest point of the axis; the ball there gives the hit."""
+    cx, cy, cz, ax, ay, az = centre[0], centre[1], centre[2], axis[0], axis[1], axis[2]
+    centre_along = _dot(centre, axis)
+    clearance = _dot(centre, centre) - centre_along * centre_along - radius * radius
+    for i in range(len(image)):
+        y, z = left[i], up[i]
+        length, along = f32(1) + y * y + z * z, ax + ay * y + az * z
+        a, b = max(length - along * along, f32(1e-9)), cx + cy * y + cz * z - centre_along * along
+        entry = (b - np.sqrt(max(b * b - a * clearance, f32(0)))) / a
+        s = min(max(entry * along - centre_along, -half), half)
+        px, py, pz = cx + s * ax, cy + s * ay, cz + s * az
+        b = px + py * y + pz * z
+        discriminant = b * b - length * (px * px + py * py + pz * pz - radius * radius)
+        hit = (b - np.sqrt(max(discriminant, f32(0)))) / length
+        image[i] = hit if (discriminant >= 0) & (hit > 0) & (hit < image[i]) else image[i]

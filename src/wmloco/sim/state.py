@@ -1,0 +1,82 @@
+"""What a physics back end offers to the task."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmloco.robot import g1
+
+# The parts that have an outline: two boxes, then capsules whose axis is their z.
+FEET = tuple(f"{side}_foot" for side in g1.SIDES)
+CAPSULES = g1.SHINS + g1.THIGHS + g1.TRUNK + g1.ARMS
+PARTS = FEET + tuple(capsule.name for capsule in CAPSULES)
+# Half sizes of a box; radius, half length and 0 of a capsule.
+PART_SIZE = np.array(
+    [g1.FOOT_HALF_SIZE] * len(FEET)
+    + [(c.radius, np.linalg.norm(np.subtract(c.end, c.start)) / 2, 0.0) for c in CAPSULES],
+    dtype=np.float32,
+)
+
+
+@dataclass
+class RobotState:
+    """N robots at one instant. `_w` is the world frame and `_b` the pelvis's; feet are left, then right.
+
+    The fields from `joint_torque` on are derived by the engine and are one physics substep old.
+    """
+
+    position_w: Tensor  # (N, 3), of the pelvis
+    orientation: Tensor  # (N, 4), w first
+    velocity_w: Tensor  # (N, 3)
+    angular_velocity_b: Tensor  # (N, 3)
+    joint_position: Tensor  # (N, 29)
+    joint_velocity: Tensor  # (N, 29)
+    joint_torque: Tensor  # (N, 29)
+    centre_of_mass_w: Tensor  # (N, 3)
+    camera_position_w: Tensor  # (N, 3)
+    camera_rotation_w: Tensor  # (N, 3, 3)
+    part_position_w: Tensor  # (N, parts, 3)
+    part_rotation_w: Tensor  # (N, parts, 3, 3)
+    foot_force_w: Tensor  # (N, 2, 3), from the terrain
+    other_contacts: Tensor  # (N,): contact points other than those of a foot on the terrain
+    trunk_contacts: Tensor  # (N,): those of them between the pelvis, torso or head and the terrain
+
+    @property
+    def foot_position_w(self) -> Tensor:
+        """The centre of each foot's box, 1 cm above its sole. (N, 2, 3)"""
+        return self.part_position_w[:, : len(FEET)]
+
+    @property
+    def foot_rotation_w(self) -> Tensor:
+        """(N, 2, 3, 3)"""
+        return self.part_rotation_w[:, : len(FEET)]
+
+    @property
+    def heading(self) -> Tensor:
+        """The pelvis's yaw. (N,)"""
+        w, x, y, z = self.orientation.unbind(-1)
+        return torch.atan2(2 * (x * y + w * z), 1 - 2 * (y * y + z * z))
+
+    @property
+    def uprightness(self) -> Tensor:
+        """The cosine of the pelvis's tilt. (N,)"""
+        return 1 - 2 * self.orientation[:, 1:3].square().sum(-1)
+
+
+class Physics(Protocol):
+    """N robots, each in a world of its own."""
+
+    def place(self, ids: Tensor, pose: Tensor, velocity: Tensor) -> None:
+        """Start the robots `ids` anew, from position, quaternion and joints (n, 36) and pelvis velocity (n, 3)."""
+
+    def step(self, joint_target: Tensor, boxes: Tensor, running: Tensor) -> Tensor:
+        """Advance the `running` robots by one control step. Returns a mask of those whose simulation diverged."""
+
+    def read(self) -> RobotState: ...
+
+    def state_dict(self) -> dict[str, Any]: ...
+
+    def load_state_dict(self, state: dict[str, Any]) -> None: ...

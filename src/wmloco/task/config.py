@@ -1,0 +1,86 @@
+"""Settings of the task. The defaults are those of the `cpu` preset."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from wmloco.errors import WmlocoError
+from wmloco.settings import NonNegative, Positive, Real, Settings, Share, Within
+from wmloco.sim.model import Fidelity
+
+Speed = Annotated[float, Within(0, 5)]
+
+# Each step earns dt × Σ weight × term. The terms are in `wmloco.task.rewards` and `wmloco.task.shaping`.
+CPU_WEIGHTS = {
+    "linear_tracking": 3.0,
+    "yaw_tracking": 1.0,
+    "heading_error": -0.7,
+    "no_progress": -2.0,
+    "alive": 0.5,
+    "action_rate": -0.02,
+    "feet_slide": -0.3,
+    "stance_foot_tilt": -0.4,
+    "hip_deviation": -0.7,
+    "roll_pitch_rate": -0.05,
+    "pelvis_tilt": -3.0,
+    "mechanical_energy": -5e-4,
+    "joint_position_limit": -1.0,
+    "non_foot_contact": -1.0,
+    "stair_boundary": -0.05,
+    "riser_penetration": -0.08,
+    "sequential_contact": 0.5,
+    "stone_contact": 4.0,
+    "gait_timing": 0.6,
+    "swing_clearance": 0.6,
+    "pace": -0.05,
+    "overhang": -2.0,
+    "hard_landing": -2.0,
+    "feet_crossing": -10.0,
+    "crouch": -5.0,
+}
+
+
+@dataclass(frozen=True)
+class CommandConfig(Settings):
+    """Commands are drawn the same way on every terrain."""
+
+    speed: tuple[Speed, Speed] = (0.7, 1.0)
+    slow_share: Share = 0.12  # of episodes, whose speed is between 0.25 m/s and the top of `speed`
+    pause_share: Share = 0.12  # of episodes, which have one spell of standing still
+    turn_share: Share = 0.05  # of episodes, which start facing in any direction
+    aim_past_goal: tuple[Positive, Positive] = (2.0, 7.0)  # the yaw command turns toward a point this far past the goal
+
+
+@dataclass(frozen=True)
+class CurriculumConfig(Settings):
+    """Which terrain each robot practises, and how its level moves after an episode."""
+
+    rule: Literal["success", "tracking"] = "success"
+    shares: dict[str, NonNegative] = field(
+        default_factory=lambda: {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
+    )
+    ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
+    rise: Share = 0.05  # "success" rule: of the terrain's span of levels, for a crossing
+    drop: Share = 0.04  # and for a failure
+    rise_above: Share = 0.6  # "tracking" rule: up one row above this score
+    drop_below: Share = 0.3  # and down one row below this
+    review_share: Share = 0.25  # of episodes, which revisit an easier level
+
+    def check(self) -> None:
+        if sum(self.shares.values()) <= 0:
+            raise WmlocoError("shares must give some robots to at least one terrain")
+
+
+@dataclass(frozen=True)
+class TaskConfig(Settings):
+    robot: Fidelity = "fast"
+    time_limit: Positive = 20.0  # seconds in an episode
+    stall_limit: Positive = 2.5  # seconds without 10 cm of progress, while told to move, that end an episode
+    finish_hold: NonNegative = 0.0  # seconds that a robot must stay up after the goal line
+    sensor_noise: NonNegative = 1.0  # scales the noise on every sensor
+    start_speed: Speed = 0.5  # the most with which an episode starts
+    depth_shift: Real = 0.0  # the camera sees the course this much farther along than it is
+    floor_reward: bool = True  # never below zero, so that ending an episode does not pay
+    failure_penalty: NonNegative = 0.5
+    commands: CommandConfig = field(default_factory=CommandConfig)
+    curriculum: CurriculumConfig = field(default_factory=CurriculumConfig)
+    rewards: dict[str, Real] = field(default_factory=lambda: dict(CPU_WEIGHTS))

@@ -1,0 +1,64 @@
+"""Which course each robot gets next."""
+
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from wmloco.stateful import Stateful
+from wmloco.task.config import CurriculumConfig
+from wmloco.task.endings import Ending
+from wmloco.terrain.course import Course
+from wmloco.terrain.kinds import ROWS, terrain_named
+
+# Training and evaluation draw from separate streams, so that no seed can make them share a course.
+PRACTICE_STREAM, TRIAL_STREAM = 1, 2
+
+
+class CourseSource(Protocol):
+    def draw(self, ids: Tensor) -> list[Course]:
+        """A course for each of the robots `ids`."""
+
+    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor) -> None:
+        """Learn how those robots' episodes ended, and their mean velocity-tracking scores."""
+
+
+class Curriculum(Stateful):
+    """Each robot keeps to one terrain, at a level of its own."""
+
+    def __init__(self, config: CurriculumConfig, robots: int, seed: int) -> None:
+        self.config = config
+        self.rng = np.random.default_rng([PRACTICE_STREAM, seed])
+        for name in (*config.shares, *config.ceilings):
+            terrain_named(name)
+        self.names = [name for name, share in config.shares.items() if share > 0]
+        self.terrains = [terrain_named(name) for name in self.names]
+        edges = torch.tensor([config.shares[name] for name in self.names]).cumsum(0)
+        self.terrain = torch.bucketize((torch.arange(robots) + 0.5) / robots * edges[-1], edges)
+        self.easiest = torch.tensor([float(terrain.easiest) for terrain in self.terrains])[self.terrain]
+        hardest = [
+            float(max(terrain.easiest, min(terrain.hardest, config.ceilings.get(name, terrain.hardest))))
+            for name, terrain in zip(self.names, self.terrains, strict=True)
+        ]
+        self.hardest = torch.tensor(hardest)[self.terrain]
+        self.level = self.easiest.clone()
+        self.reviewing = torch.zeros(robots, dtype=torch.bool)
+
+    def draw(self, ids: Tensor) -> list[Course]:
+        level = self.level[ids].numpy()
+        reviewing = self.rng.random(len(ids)) < self.config.review_share
+        easier = self.rng.uniform(np.maximum(self.easiest[ids].numpy(), level - ROWS), level)
+        self.reviewing[ids] = torch.from_numpy(reviewing)
+        chosen = zip(self.terrain[ids].tolist(), np.where(reviewing, easier, level).tolist(), strict=True)
+        return [self.terrains[terrain].practice(self.rng, level) for terrain, level in chosen]
+
+    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor) -> None:
+        """Move each level by the config's rule. Crossing an easier course proves nothing, so it raises no level."""
+        config, easiest, hardest = self.config, self.easiest[ids], self.hardest[ids]
+        if config.rule == "success":
+            change = torch.where(ending == Ending.SUCCESS, config.rise, -config.drop) * (hardest - easiest)
+        else:
+            change = (tracking > config.rise_above).float() - (tracking < config.drop_below).float()
+        change = torch.where(self.reviewing[ids], change.clamp(max=0), change) * (ending != Ending.DIVERGED)
+        self.level[ids] = (self.level[ids] + change).clamp(easiest, hardest)

@@ -1,0 +1,45 @@
+"""The running totals of each robot's episode."""
+
+import torch
+from torch import Tensor
+
+from wmloco.robot.motors import CONTROL_DT
+from wmloco.sim.probe import FootProbe
+from wmloco.sim.state import RobotState
+from wmloco.stateful import Stateful
+
+CONTACT_FORCE = 5.0  # newtons
+PROGRESS = 0.1  # metres
+
+
+class Episodes(Stateful):
+    """Clocks, progress and foot contact, for N robots."""
+
+    def __init__(self, robots: int, actions: int) -> None:
+        self.age = torch.zeros(robots, dtype=torch.long)  # in steps
+        self.ending = torch.zeros(robots, dtype=torch.long)
+        self.start_x, self.goal_x, self.best_x = (torch.zeros(robots) for _ in range(3))
+        self.stalled = torch.zeros(robots)  # seconds
+        self.past_goal = torch.zeros(robots, dtype=torch.long)  # steps since the goal line, counting that one
+        self.support_height, self.tracking_sum = torch.zeros(robots), torch.zeros(robots)
+        self.contact = torch.zeros(robots, 2, dtype=torch.bool)
+        self.contact_time = torch.zeros(robots, 2)
+        self.action = torch.zeros(robots, actions)
+
+    def reset(self, ids: Tensor, start_x: Tensor, goal_x: Tensor) -> None:
+        for name, values in vars(self).items():
+            setattr(self, name, values.index_fill(0, ids, 0))
+        self.start_x[ids], self.best_x[ids], self.goal_x[ids] = start_x, start_x, goal_x
+
+    def advance(self, robot: RobotState, feet: FootProbe, told_to_move: Tensor) -> None:
+        self.age = self.age + 1
+        contact = robot.foot_force_w.norm(dim=-1) > CONTACT_FORCE
+        self.contact, self.contact_time = contact, (self.contact_time + CONTROL_DT) * (contact == self.contact)
+        self.support_height = self.support_height + 0.2 * (contact * (feet.ground - self.support_height[:, None])).sum(
+            1
+        )
+        x = robot.centre_of_mass_w[:, 0]
+        progressed = x > self.best_x + PROGRESS
+        self.best_x = torch.where(progressed, x, self.best_x)
+        self.stalled = (self.stalled + CONTROL_DT * told_to_move) * ~progressed
+        self.past_goal = self.past_goal + ((x > self.goal_x) | (self.past_goal > 0))

@@ -1,0 +1,1 @@
+"""Courses as lists of boxes."""
