@@ -2,8 +2,9 @@
 
 import contextlib
 import os
+import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -55,3 +56,14 @@ def write_atomically(path: Path, data: bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Refuse, before any long job, an output that cannot be written or that would replace one of its `inputs`."""
+    with about(f"cannot write {path}"):
+        if path.is_dir():
+            raise WmlocoError("it is a folder")
+        if path.exists() and any(source and Path(source).exists() and path.samefile(source) for source in inputs):
+            raise WmlocoError("it is one of the inputs")
+        if path.is_file() or not path.exists():
+            tempfile.TemporaryFile(dir=next(folder for folder in path.resolve().parents if folder.exists())).close()

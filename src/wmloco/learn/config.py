@@ -9,7 +9,11 @@ from wmloco.robot.camera import STEPS_PER_FRAME
 from wmloco.settings import NonNegative, Positive, Settings, Share, Within
 from wmloco.task.config import TaskConfig
 
+CONFIG_VERSION = 1
+
 Steps = Annotated[int, Within(1, 10**13)]
+Count = Annotated[int, Within(0, 10**13)]
+Preset = Literal["cpu", "paper"]
 Seed = Annotated[int, Within(0, 2**32 - 1)]
 
 
@@ -44,10 +48,12 @@ class LearnConfig(Settings):
 class Config(Settings):
     """Everything that decides what a run learns."""
 
+    preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
     robots: Annotated[int, Within(1, 65_536)] = 512
     steps: Steps = 70_000_000  # control steps, summed over robots
-    reference_after: Annotated[int, Within(0, 10**13)] = 62_000_000  # steps, after which the reference robot is used
+    reference_after: Count = 62_000_000  # steps, after which the reference robot is used
+    randomise_between: tuple[Count, Count] = (10_000_000, 30_000_000)  # steps, over which `task.random` fades in
     task: TaskConfig = field(default_factory=TaskConfig)
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     learn: LearnConfig = field(default_factory=LearnConfig)
@@ -55,6 +61,11 @@ class Config(Settings):
     def check(self) -> None:
         if self.robots * self.learn.horizon // STEPS_PER_FRAME < self.learn.minibatches:
             raise WmlocoError(f"{self.robots} robots are too few to fill {self.learn.minibatches} minibatches")
+
+    def randomness(self, steps: int) -> float:
+        """The share of `task.random`'s ranges that is in use, `steps` into the run."""
+        start, end = self.randomise_between
+        return 1.0 if steps >= end else max(steps - start, 0) / max(end - start, 1)
 
     @property
     def steps_per_iteration(self) -> int:

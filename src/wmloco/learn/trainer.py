@@ -9,6 +9,7 @@ import torch
 from wmloco.learn.config import Config
 from wmloco.learn.learner import Learner
 from wmloco.learn.rollout import Collector, Rollout
+from wmloco.learn.tuning import fast_products, keep_freed_memory
 from wmloco.nets.policy import Policy
 from wmloco.robot.motors import CONTROL_DT
 from wmloco.stateful import Stateful
@@ -23,6 +24,7 @@ class Trainer(Stateful):
     """All that a run is, apart from its files. Its `state_dict` lets the run go on exactly."""
 
     def __init__(self, config: Config) -> None:
+        keep_freed_memory()
         self.config = config
         self.steps, self.seconds, self.diverged = 0, 0.0, 0
         self.on_reference = config.reference_after == 0
@@ -40,11 +42,13 @@ class Trainer(Stateful):
     def policy(self) -> Policy:
         return self.learner.policy
 
+    @fast_products()
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
         if not self.on_reference and self.steps >= self.config.reference_after:
             self.on_reference = True
             self.collector = self._new_collector(self.policy)
+        self.collector.environment.dice.randomness = self.config.randomness(self.steps)
         started = time.perf_counter()
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
         collected = time.perf_counter()
@@ -72,7 +76,8 @@ class Trainer(Stateful):
         config = self.config
         task = dataclasses.replace(config.task, robot="reference") if self.on_reference else config.task
         seed = int(torch.randint(2**62, (), generator=self.generator))
-        environment = Environment(task, config.policy.drive, config.policy.view, self.curriculum, config.robots, seed)
+        drive, view, randomness = config.policy.drive, config.policy.view, config.randomness(self.steps)
+        environment = Environment(task, drive, view, self.curriculum, config.robots, seed, randomness=randomness)
         return Collector(environment, policy.initial_carry(config.robots), self.generator)
 
     def _task_figures(self, rollout: Rollout) -> dict[str, float]:

@@ -11,9 +11,9 @@ from torch import Tensor
 from wmloco.errors import WmlocoError
 from wmloco.robot import g1
 from wmloco.robot.motors import Drive
-from wmloco.sim.model import DETAIL, Fidelity, build_model
+from wmloco.sim.model import DETAIL, VARIED_FIELDS, Fidelity, build_model, varied_fields
 from wmloco.sim.slots import PARKED_Z, fill_slots
-from wmloco.sim.state import FEET, PART_SIZE, PARTS, RobotState
+from wmloco.sim.state import FEET, PART_SIZE, PARTS, Build, RobotState
 
 _DIVERGED_SPEED = 1e3
 _FULL = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
@@ -39,18 +39,29 @@ class CpuPhysics:
         self._bound = {name: self.batch.bind(name) for name in _DERIVED}
         # Our own copy of the derived fields, since the batch's cannot be restored from a checkpoint.
         self._derived = {name: np.zeros(field.shape, np.float32) for name, field in self._bound.items()}
-        assert len(self._sites) == self.model.nsite
+        self._delay = np.zeros(robots, dtype=np.int64)  # in substeps
         self._welded_pose = torch.tensor(g1.DEFAULT_POSE[self._joints :], dtype=torch.float32).expand(robots, -1)
+
+    def rebuild(self, ids: Tensor, build: Build) -> None:
+        rows = ids.numpy()
+        for name, values in varied_fields(self.model, build).items():
+            self.batch.expand(name)[rows] = values
+        self.batch.set_const(rows)
+        self._delay[rows] = (build.delay.numpy() / self.model.opt.timestep).round()
 
     def place(self, ids: Tensor, pose: Tensor, velocity: Tensor) -> None:
         rows = ids.numpy()
         self.batch.reset(rows, stage=mujoco.mjtStage.mjSTAGE_NONE.value)
         self._qpos[rows] = pose[:, : self.model.nq].numpy()
+        self._ctrl[rows] = self._qpos[rows, 7:]
         self._qvel[rows, :3] = velocity.numpy()
         self._slots[0][rows, :, 2] = PARKED_Z
         self.batch.forward(rows, stage=mujoco.mjtStage.mjSTAGE_POS.value)
         self._copy_derived(rows)
         self._derived["actuator_force"][rows] = self._derived["sensordata"][rows] = 0
+
+    def push(self, velocity_w: Tensor) -> None:
+        self._qvel[:, :3] += velocity_w.numpy()
 
     def step(self, joint_target: Tensor, boxes: Tensor, running: Tensor) -> Tensor:
         position, rotation = self._derived["site_xpos"], self._derived["site_xmat"]
@@ -59,13 +70,12 @@ class CpuPhysics:
             raise ContactOverflowError(
                 f"a robot touches more than {self.detail.slots} terrain boxes at once; make the course's boxes larger"
             )
-        self._ctrl[:] = joint_target[:, : self._joints].numpy()
-        diverged = ~(self._is_sound() & np.isfinite(self._ctrl).all(axis=1))
+        target = joint_target[:, : self._joints].numpy()
+        diverged = ~(self._is_sound() & np.isfinite(target).all(axis=1))
         stepped = running.numpy() & ~diverged
-        try:
-            self.batch.step(stepped, self.detail.substeps)
-        except SimulationError as error:
-            diverged[error.ids] = True
+        diverged |= self._advance(stepped, self._delay)
+        self._ctrl[stepped] = target[stepped]
+        diverged |= self._advance(stepped, self.detail.substeps - self._delay)
         if self.batch.warning[:, _FULL, 1].any():
             raise ContactOverflowError("a robot has more contacts than the physics model has memory for")
         self._copy_derived(np.flatnonzero(stepped))
@@ -96,14 +106,29 @@ class CpuPhysics:
         )
 
     def state_dict(self) -> dict[str, Any]:
-        return {name: torch.tensor(values) for name, values in self._stored().items()}
+        varied = {name: values for name in VARIED_FIELDS if (values := self.batch.expanded(name)) is not None}
+        return {name: torch.tensor(values) for name, values in (self._stored() | varied).items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name in state.keys() & VARIED_FIELDS:
+            self.batch.expand(name)[:] = state[name].numpy()
+        if state.keys() & VARIED_FIELDS:
+            self.batch.set_const()
         for name, values in self._stored().items():
             values[:] = state[name].numpy()
 
     def _stored(self) -> dict[str, np.ndarray]:
-        return {"state": self.batch.state, **self._derived}
+        return {"state": self.batch.state, "delay": self._delay, **self._derived}
+
+    def _advance(self, robots: np.ndarray, substeps: np.ndarray) -> np.ndarray:
+        """Step each of the chosen robots by its own number of substeps. Returns a mask of those that failed."""
+        failed = np.zeros_like(robots)
+        for count in np.unique(substeps[robots & (substeps > 0)]).tolist():
+            try:
+                self.batch.step(robots & (substeps == count), count)
+            except SimulationError as error:
+                failed[error.ids] = True
+        return failed
 
     def _is_sound(self) -> np.ndarray:
         return (np.abs(self._qvel) < _DIVERGED_SPEED).all(axis=1) & np.isfinite(self._qpos).all(axis=1)

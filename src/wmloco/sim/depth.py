@@ -1,5 +1,7 @@
 """The depth camera: rays against a course's boxes and the robot's own limbs."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -16,6 +18,20 @@ _FAR = camera.FAR
 f32 = np.float32
 
 
+@dataclass
+class Scene:
+    """Where N robots' cameras and parts are."""
+
+    camera_position_w: Tensor
+    camera_rotation_w: Tensor
+    part_position_w: Tensor
+    part_rotation_w: Tensor
+
+    @classmethod
+    def of(cls, robot: RobotState) -> "Scene":
+        return cls(robot.camera_position_w, robot.camera_rotation_w, robot.part_position_w, robot.part_rotation_w)
+
+
 class DepthCamera:
     """Renders what each robot's D435 sees through one `View`."""
 
@@ -23,11 +39,13 @@ class DepthCamera:
         self.shape = view.shape
         self._rays = np.ascontiguousarray(view.rays().reshape(-1, 3).T[1:], dtype=np.float32)
 
-    def render(self, robot: RobotState, boxes: Tensor) -> Tensor:
-        """Depth along the optical axis in metres; `FAR` where a ray meets nothing nearer. (N, rows, columns)"""
-        poses = (robot.camera_position_w, robot.camera_rotation_w, robot.part_position_w, robot.part_rotation_w)
+    def render(self, scene: Scene, boxes: Tensor, spread: Tensor) -> Tensor:
+        """Depth along the optical axis in metres; `FAR` where a ray meets nothing nearer. (N, rows, columns)
+
+        `spread` (N,) scales the tangents of each camera's field of view.
+        """
         depth = torch.empty(len(boxes), self._rays.shape[1])
-        arrays = [tensor.contiguous().numpy() for tensor in (boxes, *poses)]
+        arrays = [tensor.contiguous().numpy() for tensor in (boxes, spread, *vars(scene).values())]
         _render(self._rays, _OCCLUDERS, PART_SIZE, *arrays, depth.numpy())
         return depth.unflatten(1, self.shape)
 
@@ -38,6 +56,7 @@ def _render(
     occluders: np.ndarray,
     part_size: np.ndarray,
     boxes: np.ndarray,
+    spread: np.ndarray,
     camera_position: np.ndarray,
     camera_rotation: np.ndarray,
     part_position: np.ndarray,
@@ -45,15 +64,18 @@ def _render(
     depth: np.ndarray,
 ) -> None:
     """`rays` holds y and z of each ray (1, y, z) in the camera's frame. The inner loops run over rays, to vectorise."""
-    left, up = rays[0], rays[1]
-    widest, lowest = left.max(), up.min()
+    left, up = np.empty_like(rays[0]), np.empty_like(rays[1])
+    edges = rays[0].max(), rays[1].min(), rays[1].max()
     inverse = np.empty((3, len(left)), f32)
     centre, axes = np.empty(3, f32), np.empty((3, 3), f32)
     for robot in range(len(boxes)):
         eye, rotation, image = camera_position[robot], camera_rotation[robot], depth[robot]
-        image[:] = _FAR
+        scale = spread[robot]
+        widest, lowest, highest = scale * edges[0], scale * edges[1], scale * edges[2]
+        for i in range(len(image)):
+            left[i], up[i], image[i] = scale * rays[0, i], scale * rays[1, i], _FAR
         _invert_rays(left, up, rotation, inverse)
-        behind, ahead = _reach_along_x(rotation, widest, lowest, up.max())
+        behind, ahead = _reach_along_x(rotation, widest, lowest, highest)
         for box in boxes[robot]:
             x0, x1, y0, y1 = box[X0] - eye[0], box[X1] - eye[0], box[Y0] - eye[1], box[Y1] - eye[1]
             if x0 < ahead and x1 > behind:

@@ -9,7 +9,7 @@ import numpy as np
 from wmloco.robot import camera, g1
 from wmloco.robot.motors import CONTROL_DT, MOTORS, Drive
 from wmloco.sim.slots import PARKED_Z
-from wmloco.sim.state import CAPSULES, FEET
+from wmloco.sim.state import CAPSULES, FEET, Build
 
 Fidelity = Literal["fast", "reference"]
 
@@ -30,6 +30,7 @@ DETAIL: dict[Fidelity, Detail] = {
     "reference": Detail(len(g1.JOINTS), 4, 20, 1e-6, 16, g1.SHINS + g1.THIGHS + g1.TRUNK),
 }
 FRICTION = 1.0
+VARIED_FIELDS = ("body_mass", "body_inertia", "body_ipos", "geom_friction", "actuator_gainprm", "actuator_forcerange")
 
 # Two geoms collide if the contype of one shares a bit with the conaffinity of the other.
 _TERRAIN, _LEFT_LEG = 1, 2
@@ -37,6 +38,7 @@ _BOX = mujoco.mjtGeom.mjGEOM_BOX
 _FOUND = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND)
 _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _NET_FORCE = 3
+_RESISTANCE, _KP, _KD = 0, 4, 6  # where a DC motor keeps them in its gainprm
 
 
 def build_model(fidelity: Fidelity, drive: Drive) -> mujoco.MjModel:
@@ -53,13 +55,31 @@ def build_model(fidelity: Fidelity, drive: Drive) -> mujoco.MjModel:
     _set_options(spec.option, detail)
     for _ in range(detail.slots):
         spec.worldbody.add_geom(type=_BOX, size=[1, 1, 1], pos=[0, 0, PARKED_Z], contype=_TERRAIN, conaffinity=0)
-    _add_links(spec, joints)
+    add_links(spec, joints)
     _add_motors(spec, joints, drive)
     _add_outlines(spec, detail)
     _add_contact_sensors(spec)
     pitch = [math.cos(camera.MOUNT_PITCH / 2), 0, math.sin(camera.MOUNT_PITCH / 2), 0]
     spec.body(g1.TORSO).add_site(name="camera", pos=camera.MOUNT_POSITION, quat=pitch)
     return spec.compile()
+
+
+def varied_fields(model: mujoco.MjModel, build: Build) -> dict[str, np.ndarray]:
+    """Each robot's own values of the `VARIED_FIELDS`. (n, ...)"""
+    scale, payload, shift, friction, strength, gains, _ = (values.double().numpy() for values in build)
+    count, torso, strength = len(scale), model.body(g1.TORSO).id, strength[:, : model.nu, None]
+    mass, centre, friction_of, motor = (
+        np.repeat(field[None], count, axis=0)
+        for field in (model.body_mass, model.body_ipos, model.geom_friction, model.actuator_gainprm)
+    )
+    mass *= scale[:, None]
+    mass[:, torso] += payload
+    centre[:, torso] += shift
+    friction_of[..., 0] = friction[:, None]
+    motor[..., [_RESISTANCE]] /= strength
+    motor[..., [_KP, _KD]] *= gains[..., : model.nu].transpose(0, 2, 1)
+    inertia, torque = model.body_inertia * scale[:, None, None], model.actuator_forcerange * strength
+    return dict(zip(VARIED_FIELDS, (mass, inertia, centre, friction_of, motor, torque), strict=True))
 
 
 def _set_options(option: mujoco.MjOption, detail: Detail) -> None:
@@ -73,7 +93,8 @@ def _set_options(option: mujoco.MjOption, detail: Detail) -> None:
     option.disableflags |= off.mjDSBL_MIDPHASE | off.mjDSBL_ISLAND | off.mjDSBL_AUTORESET
 
 
-def _add_links(spec: mujoco.MjSpec, joints: int) -> None:
+def add_links(spec: mujoco.MjSpec, joints: int) -> None:
+    """The G1's bodies, of which the first `joints` move."""
     for index, link in enumerate(g1.LINKS, -1):
         body = (spec.body(link.parent) if link.parent else spec.worldbody).add_body(
             name=link.name,

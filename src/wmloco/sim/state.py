@@ -1,7 +1,7 @@
 """What a physics back end offers to the task."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -66,11 +66,29 @@ class RobotState:
         return 1 - 2 * self.orientation[:, 1:3].square().sum(-1)
 
 
+class Build(NamedTuple):
+    """How each of n robots differs from the nominal one."""
+
+    mass: Tensor  # (n,): scales every link's mass and inertia
+    payload: Tensor  # (n,): kilograms added to the torso
+    torso_shift: Tensor  # (n, 3): of its centre of mass
+    friction: Tensor  # (n,)
+    strength: Tensor  # (n, 29): scales each motor's torque limits
+    gains: Tensor  # (n, 2, 29): scales kp and kd
+    delay: Tensor  # (n,): seconds, at most one control step, until a new target takes effect
+
+
 class Physics(Protocol):
     """N robots, each in a world of its own."""
 
+    def rebuild(self, ids: Tensor, build: Build) -> None:
+        """Change the bodies and motors of the robots `ids`."""
+
     def place(self, ids: Tensor, pose: Tensor, velocity: Tensor) -> None:
         """Start the robots `ids` anew, from position, quaternion and joints (n, 36) and pelvis velocity (n, 3)."""
+
+    def push(self, velocity_w: Tensor) -> None:
+        """Add to each pelvis's velocity. (N, 3)"""
 
     def step(self, joint_target: Tensor, boxes: Tensor, running: Tensor) -> Tensor:
         """Advance the `running` robots by one control step. Returns a mask of those whose simulation diverged."""

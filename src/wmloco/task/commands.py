@@ -9,6 +9,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
 from wmloco.task.config import CommandConfig
+from wmloco.task.dice import Dice
 
 MAX_YAW_RATE = 1.0
 _YAW_GAIN = 2.0
@@ -16,15 +17,11 @@ _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (-1.0, 6.0), (1.0, 2.5)  # seconds; a negative start means standing from the first step
 
 
-def uniform(generator: torch.Generator, shape: tuple[int, ...], low: float, high: float) -> Tensor:
-    return torch.empty(shape).uniform_(low, high, generator=generator)
-
-
 class Commands(Stateful):
     """Each episode has a cruising speed, a point to aim at and perhaps a pause."""
 
-    def __init__(self, config: CommandConfig, robots: int, generator: torch.Generator) -> None:
-        self.config, self.generator = config, generator
+    def __init__(self, config: CommandConfig, robots: int, dice: Dice) -> None:
+        self.config, self.dice = config, dice
         self.speed, self.aim_x = torch.zeros(robots), torch.zeros(robots)
         self.pause = torch.zeros(robots, 2)  # its first step, and the step after its last
         self.velocity = torch.zeros(robots, 2)  # forward speed and yaw rate
@@ -35,7 +32,7 @@ class Commands(Stateful):
         config = self.config
 
         def draw(low: float, high: float) -> Tensor:
-            return uniform(self.generator, (len(ids),), low, high)
+            return self.dice.between(low, high, len(ids))
 
         slow = draw(min(_SLOWEST, config.speed[1]), config.speed[1])
         self.speed[ids] = torch.where(draw(0, 1) < config.slow_share, slow, draw(*sorted(config.speed)))

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from wmloco.errors import WmlocoError
+from wmloco.robot.motors import CONTROL_DT
 from wmloco.settings import NonNegative, Positive, Real, Settings, Share, Within
 from wmloco.sim.model import Fidelity
 
 Speed = Annotated[float, Within(0, 5)]
+Small = Annotated[float, Within(0, 0.5)]
+Payload = Annotated[float, Within(-3, 20)]
 
 # Each step earns dt × Σ weight × term. The terms are in `wmloco.task.rewards` and `wmloco.task.shaping`.
 CPU_WEIGHTS = {
@@ -71,6 +74,33 @@ class CurriculumConfig(Settings):
 
 
 @dataclass(frozen=True)
+class RandomConfig(Settings):
+    """How episodes differ from the nominal robot and camera. Draws are uniform: between a pair, or within ± a value."""
+
+    mass: Annotated[float, Within(0, 0.5)] = 0.05  # as a share of every link's
+    payload: tuple[Payload, Payload] = (-1.0, 3.0)  # kilograms on the torso
+    centre_of_mass: Small = 0.025  # metres, of the torso, along each axis
+    friction: tuple[Positive, Positive] = (0.5, 1.25)
+    motor_strength: tuple[Positive, Positive] = (0.85, 1.0)  # scales each motor's torque limits
+    gains: Small = 0.1  # as a share of each kp and kd
+    joint_offset: Small = 0.015  # radians, of each encoder's zero
+    action_delay: Annotated[float, Within(0, CONTROL_DT)] = 0.02  # seconds, at most
+    imu_tilt: Small = 0.02  # radians, about each level axis
+    gyroscope_bias: Small = 0.05  # rad/s
+    push: Speed = 0.25  # m/s, forward and sideways
+    push_interval: Positive = 5.0  # seconds, on average
+    camera_position: Small = 0.01  # metres, along each axis
+    camera_angle: Small = 0.02  # radians, about each axis
+    field_of_view: Small = 0.02  # as a share of its tangent
+    camera_latency: Annotated[float, Within(0, 0.08)] = 0.08  # seconds, at most
+    dropped_frames: Share = 0.03  # which repeat the last one
+    depth_noise: Small = 0.01  # metres at a depth of 1 m; it grows with the square of depth
+    holes: Share = 0.02  # at most, of pixels, which are invalid
+    patches: Share = 0.1  # of frames, with an invalid patch of up to 4x4 pixels
+    edges: Share = 0.3  # at most, of the pixels at a jump in depth, which are invalid or take their neighbour's
+
+
+@dataclass(frozen=True)
 class TaskConfig(Settings):
     robot: Fidelity = "fast"
     time_limit: Positive = 20.0  # seconds in an episode
@@ -83,4 +113,5 @@ class TaskConfig(Settings):
     failure_penalty: NonNegative = 0.5
     commands: CommandConfig = field(default_factory=CommandConfig)
     curriculum: CurriculumConfig = field(default_factory=CurriculumConfig)
+    random: RandomConfig = field(default_factory=RandomConfig)
     rewards: dict[str, Real] = field(default_factory=lambda: dict(CPU_WEIGHTS))

@@ -11,25 +11,23 @@ from wmloco.robot.camera import STEPS_PER_FRAME, View
 from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.robot.signals import Control, Sensors
 from wmloco.sim.cpu import CpuPhysics
-from wmloco.sim.depth import DepthCamera
 from wmloco.sim.probe import probe_feet
 from wmloco.sim.state import Physics
 from wmloco.stateful import Stateful
-from wmloco.task.commands import Commands, uniform
+from wmloco.task.body_sense import READING_SIZES, BodySense
+from wmloco.task.commands import Commands
 from wmloco.task.config import TaskConfig
 from wmloco.task.contacts import SequentialContact, StoneContact
 from wmloco.task.curriculum import CourseSource
+from wmloco.task.dice import Dice
+from wmloco.task.disturbances import draw_build, draw_pushes
 from wmloco.task.endings import Ending, find_ending, is_failure
 from wmloco.task.episodes import Episodes
+from wmloco.task.eyes import Eyes
 from wmloco.task.moment import Moment
 from wmloco.task.privileged import Privileged, privileged_values
 from wmloco.task.reward_sum import RewardSum
-from wmloco.terrain.course import X0, X1
 
-# Half widths of the uniform noise on the quaternion, gyroscope, joint positions and joint velocities; and on depth.
-_SENSOR_SIZES = (4, 3, len(g1.JOINTS), len(g1.JOINTS))
-_SENSOR_NOISE = torch.tensor([0.01, 0.1, 0.01, 0.5]).repeat_interleave(torch.tensor(_SENSOR_SIZES))
-_DEPTH_NOISE = 0.015
 _NO_BOX = torch.tensor([1e6, 1e6 + 1, 0.0, 1.0, 1e9, 0.0, 0.0])  # pads a course; it lies past any robot's reach
 _STANDING = torch.tensor([0, 0, g1.STANDING_HEIGHT, 1, 0, 0, 0, *g1.DEFAULT_POSE], dtype=torch.float32)
 
@@ -48,7 +46,7 @@ class Environment(Stateful):
 
     Episodes start only on a camera frame, so that every robot's frames fall on the same steps. A robot whose episode
     has ended stays as it is for at least one step, in which its last state can be observed, and then until the next
-    frame. With `restart` off, it stays for good.
+    frame. With `restart` off, it stays for good. `randomness` scales the ranges of `config.random`.
     """
 
     def __init__(
@@ -60,19 +58,21 @@ class Environment(Stateful):
         robots: int,
         seed: int,
         restart: bool = True,
+        randomness: float = 0.0,
     ) -> None:
         self.config, self.courses, self.restart = config, courses, restart
-        self.generator = torch.Generator().manual_seed(seed)
+        self.dice = Dice(seed, randomness)
         self.reward_sum = RewardSum(config.rewards)
         self.physics: Physics = CpuPhysics(robots, config.robot, drive)
-        self.camera = DepthCamera(view)
-        self.commands = Commands(config.commands, robots, self.generator)
+        self.eyes = Eyes(config, view, robots, self.dice)
+        self.body_sense = BodySense(config, robots, self.dice)
+        self.commands = Commands(config.commands, robots, self.dice)
         self.episodes = Episodes(robots, drive.driven)
         self.sequence, self.stones = SequentialContact(robots), StoneContact(robots)
         self.boxes = _NO_BOX.repeat(robots, 1, 1)
         self.steps = 0
         self._start(torch.arange(robots))
-        self.commands.update(self.robot, self.episodes.age)
+        self._measure()
 
     @property
     def running(self) -> Tensor:
@@ -81,16 +81,8 @@ class Environment(Stateful):
 
     def sense(self) -> Sensors[Tensor]:
         """What the policy is given now. There is a depth image at every fifth step."""
-        robot, depth = self.robot, None
-        readings = [robot.orientation, robot.angular_velocity_b, robot.joint_position, robot.joint_velocity]
-        measured = self._noisy(torch.cat(readings, dim=1), _SENSOR_NOISE).split(_SENSOR_SIZES, dim=1)
-        if self.steps % STEPS_PER_FRAME == 0:
-            seen = self.boxes
-            if self.config.depth_shift:
-                seen = seen.clone()
-                seen[..., X0 : X1 + 1] += self.config.depth_shift
-            depth = self._noisy(self.camera.render(robot, seen), _DEPTH_NOISE)
-        return Sensors(self.episodes.age == 0, self.commands.velocity, *measured, depth)
+        depth = self.eyes.image if self.steps % STEPS_PER_FRAME == 0 else None
+        return Sensors(self.episodes.age == 0, self.commands.velocity, *self.readings.split(READING_SIZES, 1), depth)
 
     def privileged(self) -> Privileged:
         """What the critic is told now."""
@@ -101,7 +93,9 @@ class Environment(Stateful):
 
     def step(self, control: Control[Tensor]) -> Transition:
         config, episodes, running = self.config, self.episodes, self.running
-        diverged = self.physics.step(control.joint_target, self.boxes, running)
+        if self.dice.randomness:
+            self.physics.push(draw_pushes(config.random, self.dice, running))
+        diverged = self.physics.step(control.joint_target - self.body_sense.joint_offset, self.boxes, running)
         if diverged.any():  # anything finite will do until the robot's next episode
             ids = diverged.nonzero()[:, 0]
             self.physics.place(ids, _STANDING.repeat(len(ids), 1), torch.zeros(len(ids), 3))
@@ -122,7 +116,7 @@ class Environment(Stateful):
         self.steps += 1
         if self.restart and self.steps % STEPS_PER_FRAME == 0 and not running.all():
             self._start_again((~running).nonzero()[:, 0])
-        self.commands.update(self.robot, episodes.age)
+        self._measure()
         return Transition(torch.where(valid, reward, 0.0), ending, valid, torch.where(valid, terms, 0.0))
 
     def _advance(self, control: Control[Tensor]) -> Moment:
@@ -171,25 +165,27 @@ class Environment(Stateful):
         self.episodes.reset(ids, start_x, goal_x)
         self.sequence.reset(ids)
         self.stones.reset(ids, capacity)
+        if self.dice.randomness:
+            self.physics.rebuild(ids, draw_build(self.config.random, self.dice, len(ids)))
         self._place(ids, start_x, heading=self.commands.reset(ids, goal_x))
         self._read()
+        self.body_sense.reset(ids)
+        self.eyes.reset(ids, self.robot)
 
     def _place(self, ids: Tensor, start_x: Tensor, heading: Tensor) -> None:
         count = len(ids)
         pose = _STANDING.repeat(count, 1)
-        pose[:, 0], pose[:, 1] = start_x, uniform(self.generator, (count,), -0.15, 0.15)
+        pose[:, 0], pose[:, 1] = start_x, self.dice.between(-0.15, 0.15, count)
         pose[:, 3], pose[:, 6] = (heading / 2).cos(), (heading / 2).sin()
-        pose[:, 7 : 7 + g1.LEG_JOINTS] += uniform(self.generator, (count, g1.LEG_JOINTS), -0.05, 0.05)
+        pose[:, 7 : 7 + g1.LEG_JOINTS] += self.dice.between(-0.05, 0.05, count, g1.LEG_JOINTS)
         forward = torch.stack([heading.cos(), heading.sin(), torch.zeros(count)], dim=1)
-        self.physics.place(ids, pose, forward * uniform(self.generator, (count, 1), 0, self.config.start_speed))
+        self.physics.place(ids, pose, forward * self.dice.between(0, self.config.start_speed, count, 1))
 
     def _read(self) -> None:
         self.robot = self.physics.read()
         self.feet = probe_feet(self.robot, self.boxes)
 
-    def _noisy(self, values: Tensor, half_width: Tensor | float) -> Tensor:
-        if not self.config.sensor_noise:
-            return values
-        return values + half_width * uniform(
-            self.generator, values.shape, -self.config.sensor_noise, self.config.sensor_noise
-        )
+    def _measure(self) -> None:
+        self.commands.update(self.robot, self.episodes.age)
+        self.readings = self.body_sense.read(self.robot)
+        self.eyes.look(self.robot, self.boxes, self.steps)

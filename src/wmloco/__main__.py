@@ -1,0 +1,3 @@
+from wmloco.cli import main
+
+main()

@@ -1,0 +1,121 @@
+"""Success rates, cell by cell."""
+
+import dataclasses
+import json
+import math
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from wmloco.errors import WmlocoError
+from wmloco.evaluate.actors import Actor, load_actor
+from wmloco.evaluate.trials import Trial, trial_courses, trial_seed
+from wmloco.files import write_atomically
+from wmloco.learn.config import Seed
+from wmloco.settings import Settings, Within
+from wmloco.task.endings import Ending
+from wmloco.terrain.course import Course
+from wmloco.terrain.files import read_course
+from wmloco.terrain.kinds import TIERS
+
+RESULTS_VERSION = 1
+PAPER_TERRAINS = ("stairs", "gap", "stones")
+FAILURES = tuple(ending for ending in Ending if ending not in (Ending.NONE, Ending.SUCCESS))
+_ROBOTS_AT_ONCE = 512
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class Conditions(Settings):
+    episodes: Annotated[int, Within(1, 20_000)]
+    seed: Seed
+    wrong_depth: bool
+    stress: bool
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The episodes of one terrain at one tier. For a course file, the terrain is its name and the tier is "course"."""
+
+    terrain: str
+    tier: str
+    episodes: int
+    successes: int
+    failures: dict[str, int]  # by cause
+
+    @property
+    def rate(self) -> float:
+        return self.successes / self.episodes
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the rate."""
+        count, successes = self.episodes, self.successes
+        spread = _Z * math.sqrt(successes * (count - successes) / count + _Z**2 / 4)
+        low, high = ((successes + _Z**2 / 2 + sign * spread) / (count + _Z**2) for sign in (-1, 1))
+        return max(low, 0.0), min(high, 1.0)
+
+
+@dataclass(frozen=True)
+class Results:
+    policy: dict[str, Any]  # where it came from
+    conditions: Conditions
+    cells: list[Cell]
+
+    def write_json(self, path: str | Path) -> None:
+        cells = [{**dataclasses.asdict(cell), "rate": cell.rate, "interval": cell.interval} for cell in self.cells]
+        contents = {"version": RESULTS_VERSION, "policy": self.policy, **vars(self.conditions), "cells": cells}
+        write_atomically(Path(path), (json.dumps(contents, indent=1) + "\n").encode())
+
+
+def evaluate(
+    policy: str | Path | None = None,
+    *,
+    terrains: Sequence[str] | str = (),
+    tiers: Sequence[str] | str = (),
+    course: str | Path | None = None,
+    episodes: int = 200,
+    seed: int = 0,
+    wrong_depth: bool = False,
+    stress: bool = False,
+    on_cell: Callable[[Cell], object] | None = None,
+) -> Results:
+    """Score a policy on the reference robot: by default the bundled one, on the paper's terrains at every tier.
+
+    `wrong_depth` shows the camera the course 17 cm farther off than it is. `stress` randomises robot and camera.
+    """
+    conditions = Conditions(episodes, seed, wrong_depth, stress)
+    if course is not None:
+        if terrains or tiers:
+            raise WmlocoError("a course file has its own terrain and sizes; give it without a terrain or tier")
+        plan = {(Path(course).name, "course"): [read_course(course)] * episodes}
+    else:
+        plan = {
+            (terrain, tier): trial_courses(terrain, tier, episodes, seed)
+            for terrain in _listed(terrains) or PAPER_TERRAINS
+            for tier in _listed(tiers) or TIERS
+        }
+    actor, cells = load_actor(policy), []
+    for (terrain, tier), courses in plan.items():
+        endings = _count_endings(actor, courses, conditions, "" if course else terrain, tier)
+        failures = {cause.name.lower(): endings[cause] for cause in FAILURES}
+        cells.append(Cell(terrain, tier, episodes, endings[Ending.SUCCESS], failures))
+        if on_cell:
+            on_cell(cells[-1])
+    return Results(actor.about, conditions, cells)
+
+
+def _listed(names: Sequence[str] | str) -> list[Any]:
+    return [name.lower() for name in ([names] if isinstance(names, str) else names)]
+
+
+def _count_endings(actor: Actor, courses: list[Course], conditions: Conditions, *names: str) -> Counter[int]:
+    endings: Counter[int] = Counter()
+    for start in range(0, len(courses), _ROBOTS_AT_ONCE):
+        seed, group = trial_seed(conditions.seed, *names, start), courses[start : start + _ROBOTS_AT_ONCE]
+        trial = Trial(actor, group, seed, conditions.wrong_depth, conditions.stress)
+        deque(trial, maxlen=0)
+        endings.update(trial.environment.episodes.ending.tolist())
+    return endings

@@ -1,0 +1,73 @@
+"""A run's folder: its config, origin, logs and checkpoint."""
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import filelock
+import tomli_w
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from wmloco.errors import WmlocoError
+from wmloco.files import about, write_atomically
+from wmloco.learn.checkpoint import CHECKPOINT_NAME, Checkpoint, write_checkpoint
+from wmloco.learn.config import CONFIG_VERSION
+from wmloco.learn.origin import this_origin
+from wmloco.learn.trainer import Trainer
+
+POLICY_NAME = "policy.pt"
+_LOCK_NAME = ".lock"
+
+
+@contextlib.contextmanager
+def claim(folder: Path, new: bool) -> Iterator[None]:
+    """Hold a run's folder against other trainers. A `new` one must be empty, or not there yet."""
+    with about(folder):
+        if new and folder.exists() and not (folder.is_dir() and {p.name for p in folder.iterdir()} <= {_LOCK_NAME}):
+            raise WmlocoError("it already exists; choose another folder, or go on with that run by --resume")
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(folder / _LOCK_NAME)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise WmlocoError("another process is training this run") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class RunFolder:
+    """Writes one trainer's files. Events are written as they come, so that a full disk is an ordinary error."""
+
+    def __init__(self, folder: Path, trainer: Trainer) -> None:
+        self.folder, self.trainer, self.origin = folder, trainer, this_origin()
+        self._events = folder / f"events.out.tfevents.{time.time_ns()}"
+        config = {"version": CONFIG_VERSION, **dataclasses.asdict(trainer.config)}
+        self.save()
+        write_atomically(folder / "config.toml", tomli_w.dumps(config).encode())
+        self._record(Event(file_version="brain.Event:2"))
+        # TensorBoard then hides whatever an earlier process logged after its last checkpoint.
+        self._record(Event(step=trainer.steps + 1, session_log=SessionLog(status=SessionLog.START)))
+
+    def log(self, figures: Mapping[str, float]) -> None:
+        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
+        self._record(Event(step=self.trainer.steps, summary=Summary(value=values)))
+
+    def save(self) -> None:
+        trainer = self.trainer
+        origin = dataclasses.replace(self.origin, steps=trainer.steps, minutes=trainer.seconds / 60)
+        checkpoint = Checkpoint(trainer.policy, trainer.config, origin)
+        write_checkpoint(self.folder / CHECKPOINT_NAME, checkpoint._replace(training=trainer.state_dict()))
+        write_checkpoint(self.folder / POLICY_NAME, checkpoint)
+        summary = {"seed": trainer.config.seed, **dataclasses.asdict(origin)}
+        write_atomically(self.folder / "origin.toml", tomli_w.dumps(summary).encode())
+
+    def _record(self, event: Event) -> None:
+        event.wall_time = time.time()
+        with about(f"cannot write {self._events}"), self._events.open("ab") as file:
+            RecordWriter(file).write(event.SerializeToString())

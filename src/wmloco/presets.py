@@ -1,0 +1,107 @@
+"""The two starting points for a run's config, and how a file and options change them."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wmloco.errors import WmlocoError
+from wmloco.files import about, read_toml
+from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig
+from wmloco.nets.config import PolicyConfig, WorldModelConfig
+from wmloco.robot.camera import View
+from wmloco.robot.motors import Drive
+from wmloco.settings import lower_keys, override
+from wmloco.task.config import CurriculumConfig, TaskConfig
+
+PAPER_WEIGHTS = {
+    "linear_tracking": 3.0,
+    "yaw_tracking": 3.0,
+    "heading_error": -1.0,
+    "no_progress": -2.0,
+    "alive": 0.5,
+    "standing_pose_anchor": 1.5,
+    "standing_pose_error": -1.0,
+    "standing_feet_down": 0.4,
+    "action_rate": -0.005,
+    "feet_air_time": 0.5,
+    "feet_slide": -0.4,
+    "stance_foot_tilt": -0.4,
+    "stance_foot_off_plane": -0.1,
+    "feet_spacing": 0.4,
+    "hip_deviation": -0.5,
+    "upper_body_deviation": -0.004,
+    "roll_pitch_rate": -0.05,
+    "torso_tilt": -3.0,
+    "pelvis_tilt": -3.0,
+    "torque": -1.5e-7,
+    "joint_acceleration": -1.25e-7,
+    "joint_velocity": -1e-4,
+    "mechanical_energy": -5e-5,
+    "joint_position_limit": -1.0,
+    "joint_velocity_limit": -1.0,
+    "torque_limit": -0.01,
+    "non_foot_contact": -1.0,
+    "stair_boundary": -0.05,
+    "riser_penetration": -0.5,
+    "sequential_contact": 0.5,
+    "stone_contact": 4.0,
+}
+
+PAPER = Config(
+    preset="paper",
+    robots=8192,
+    steps=30_000 * 8192 * 25,
+    reference_after=0,
+    randomise_between=(0, 0),
+    task=TaskConfig(
+        floor_reward=False,
+        failure_penalty=0.0,
+        curriculum=CurriculumConfig(rule="tracking", ceilings={}, review_share=0.0),
+        rewards=PAPER_WEIGHTS,
+    ),
+    policy=PolicyConfig(
+        drive=Drive("all"),
+        view=View(rows=(18, 36), columns=(16, 48)),
+        gait_clock=False,
+        mirror=False,
+        proprioception_encoder=(128,),
+        history_encoder=(256, 128),
+        depth_encoder=(256, 128),
+        shared_layer=0,
+        expert_layers=(256, 128, 64),
+        critic_layers=(),
+        first_std=1.0,
+        world_model=WorldModelConfig(memory=512, latent=128, hidden=512, feature=(64, 64, 32)),
+    ),
+    learn=LearnConfig(
+        horizon=25,
+        epochs=5,
+        minibatches=4,
+        discount=0.99,
+        trace_decay=0.95,
+        entropy=(0.006, 0.006),
+        target_kl=(0.01, 0.01),
+        optimiser="adam",
+        encoder_rate_share=1.0,
+        world_model_weight=1.0,
+        world_model_share=1.0,
+    ),
+)
+PRESETS = {"cpu": Config(), "paper": PAPER}
+
+
+def make_config(preset: str | None = None, changes: str | Path | Mapping[str, Any] | None = None) -> Config:
+    """A preset, with the values of a TOML file or of a nested table in place of its own.
+
+    The preset is the one named here, or else the one that `changes` names, or else `cpu`.
+    """
+    table = changes if isinstance(changes, Mapping) else read_toml(Path(changes)) if changes else {}
+    chosen = {"preset": override(Config(), {"preset": preset}).preset} if preset else {}
+    with about("config" if isinstance(changes, Mapping) else changes):
+        table = lower_keys(table)
+        if (version := table.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+            raise WmlocoError(f"config version {version!r} is not {CONFIG_VERSION}, the one that this wmloco reads")
+        name = override(Config(), {"preset": table.get("preset", preset or "cpu")}).preset
+        if chosen.get("preset", name) != name:
+            raise WmlocoError(f"it is written for the {name} preset, not for {preset}")
+        return override(PRESETS[name], table)

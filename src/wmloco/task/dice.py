@@ -1,0 +1,28 @@
+"""The environment's one source of random numbers."""
+
+import torch
+from torch import Tensor
+
+from wmloco.stateful import Stateful
+
+
+class Dice(Stateful):
+    """Uniform draws. `randomness`, from 0 to 1, is how far the robot and its senses may stray from nominal."""
+
+    def __init__(self, seed: int, randomness: float) -> None:
+        self.generator, self.randomness = torch.Generator().manual_seed(seed), float(randomness)
+
+    def between(self, low: float, high: float, *shape: int) -> Tensor:
+        return torch.empty(shape).uniform_(min(low, high), max(low, high), generator=self.generator)
+
+    def error(self, half_width: float, *shape: int) -> Tensor:
+        """Around zero, scaled by `randomness`."""
+        return self.between(-half_width * self.randomness, half_width * self.randomness, *shape)
+
+    def stray(self, nominal: float, span: tuple[float, float], *shape: int) -> Tensor:
+        """Within `span` at full `randomness`, and `nominal` at none."""
+        return nominal + self.randomness * (self.between(*span, *shape) - nominal)
+
+    def happens(self, chance: float, *shape: int) -> Tensor:
+        """True with `chance`, scaled by `randomness`."""
+        return self.between(0, 1, *shape) < chance * self.randomness
