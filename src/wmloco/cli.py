@@ -25,7 +25,7 @@ def demo(policy: Policy = None, out: Path = Path("wmloco-demo.gif"), seed: int =
         out: The GIF to write.
         seed: Picks the courses.
     """
-    from wmloco.evaluate.demo import demo
+    from wmloco.evaluation.demo import demo
 
     for terrain, outcome in demo(policy, out=out, seed=seed).items():
         print(f"{terrain}: {outcome}")
@@ -83,7 +83,7 @@ def evaluate(
         stress: Randomise the robot, its sensors and its camera, and push it.
         json: Also write the results to this file.
     """
-    from wmloco.evaluate import scores, table
+    from wmloco.evaluation import scores, table
 
     if json:
         check_writable(json, inputs=(policy, course))

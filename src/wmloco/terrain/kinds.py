@@ -54,8 +54,8 @@ def _short_approach(rng: Generator) -> Flat:
     return Flat(rng.uniform(0.6, 1.6) if rng.random() < 0.8 else rng.uniform(1.6, 3.0))
 
 
-def _stones(rng: Generator, count: int, edge: float, gap: float, shift: float) -> Stones:
-    shift = min(shift, gap / 2)
+def _stones(rng: Generator, count: int, edge: float, gap: float, inset: float = 0.0) -> Stones:
+    shift = min(0.03, gap / 2)
     return Stones(
         count,
         edge,
@@ -64,6 +64,7 @@ def _stones(rng: Generator, count: int, edge: float, gap: float, shift: float) -
         offset=rng.uniform(-0.1, 0.1),
         first="left" if rng.random() < 0.5 else "right",
         shifts=tuple(rng.uniform(-shift, shift, count).tolist()),
+        inset=inset,
     )
 
 
@@ -102,17 +103,18 @@ def _gap_trial(rng: Generator, tier: Tier) -> Course:
 
 
 def _stones_practice(rng: Generator, level: float) -> Course:
-    edge = stone_edge(level)
-    stones = _stones(rng, int(rng.integers(6, 13)), edge, max(rng.uniform(0.61, 0.79) - edge, 0.02), shift=0.03)
+    """Below row 0 the platforms also reach in, to close the hole at each end of the shorter lane."""
+    edge, inset = stone_edge(level), min(max(-level / ROWS, 0), 1)
+    stones = _stones(rng, int(rng.integers(6, 13)), edge, max(rng.uniform(0.61, 0.79) - edge, 0.02), inset)
     return _over_a_pit(rng, [_short_approach(rng), stones])
 
 
 def _stones_trial(rng: Generator, tier: Tier) -> Course:
     if tier == "real":
-        stones = _stones(rng, 12, edge=0.25, gap=0.45, shift=0.03)
+        stones = _stones(rng, 12, edge=0.25, gap=0.45)
     else:
         edge = stone_edge(_level_in(rng, tier))
-        stones = _stones(rng, 12, edge, gap=rng.uniform(0.62, 0.78) - edge, shift=0.03)
+        stones = _stones(rng, 12, edge, gap=rng.uniform(0.62, 0.78) - edge)
     return _over_a_pit(rng, [Flat(rng.uniform(1.0, 3.0)), stones])
 
 

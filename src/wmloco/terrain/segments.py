@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import numpy as np
 
 from wmloco.errors import WmlocoError
-from wmloco.settings import Settings, Within
+from wmloco.settings import Settings, Share, Within
 from wmloco.terrain.course import HALF_WIDTH, ROLE, TOP, X0, X1, Course, Role
 
 MAX_BOXES = 1000
@@ -53,6 +53,7 @@ class Stones(Settings):
     offset: Offset = 0.0  # to the left of the centre line
     first: Literal["left", "right"] = "left"
     shifts: tuple[Annotated[float, Within(-0.2, 0.2)], ...] = ()  # along the course, one for each stone
+    inset: Share = 0.0  # of a stride, by which each platform reaches in and cuts the end stones short
 
     def check(self) -> None:
         if self.shifts and len(self.shifts) != self.count:
@@ -107,13 +108,16 @@ class _Walkway:
 
     def lay_stones(self, stones: Stones) -> None:
         stride, lane = (stones.edge + stones.gap) / 2, 1 if stones.first == "left" else -1
+        start, end = self.x, self.x + max(stones.count + 1 - 2 * stones.inset, 0) * stride
         for index, shift in enumerate(stones.shifts or (0.0,) * stones.count):
-            near = self.x + stones.gap / 2 + index * stride + shift
+            near = start + stones.gap / 2 + (index - stones.inset) * stride + shift
+            near, far = max(near, start), min(near + stones.edge, end)
             inner = stones.offset + lane * stones.lane_gap / 2
             right, left = sorted((inner, inner + lane * stones.edge))
-            self.boxes.append([near, near + stones.edge, right, left, self.z, Role.STONE, lane])
+            if far > near:
+                self.boxes.append([near, far, right, left, self.z, Role.STONE, lane])
             lane = -lane
-        self.x += (stones.count + 1) * stride
+        self.x = end
 
 
 def build_course(segments: Sequence[Segment], pit_depth: float = 1.0) -> Course:

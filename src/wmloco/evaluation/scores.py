@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from wmloco.errors import WmlocoError
-from wmloco.evaluate.actors import Actor, load_actor
-from wmloco.evaluate.trials import Trial, trial_courses, trial_seed
+from wmloco.evaluation.actors import Actor, load_actor
+from wmloco.evaluation.trials import Trial, trial_courses, trial_seed
 from wmloco.files import write_atomically
 from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within

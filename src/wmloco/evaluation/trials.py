@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from wmloco.errors import WmlocoError, unknown
-from wmloco.evaluate.actors import Actor
+from wmloco.evaluation.actors import Actor
 from wmloco.task.config import CommandConfig, TaskConfig
 from wmloco.task.curriculum import TRIAL_STREAM
 from wmloco.task.environment import Environment

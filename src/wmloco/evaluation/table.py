@@ -1,6 +1,6 @@
 """Results as a table, beside the paper's."""
 
-from wmloco.evaluate.scores import Cell
+from wmloco.evaluation.scores import Cell
 
 # Success in percent: the paper's first version in simulation, and its ten trials on the real course with a real G1.
 PAPER = {
