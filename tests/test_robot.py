@@ -35,7 +35,7 @@ def test_the_model_moves_like_unitrees_own():
 
 
 def test_published_figures():
-    assert g1.MASS == pytest.approx(33.341, abs=1e-3)
+    assert pytest.approx(33.341, abs=1e-3) == g1.MASS
     knee, ankle = g1.JOINTS.index("left_knee"), g1.JOINTS.index("right_ankle_pitch")
     assert (motors.PEAK_TORQUE[[knee, ankle]] == [139, 50]).all()
     np.testing.assert_allclose(Drive().gains[:, knee], [99.098, 6.3088], rtol=1e-4)

@@ -16,7 +16,7 @@ from wmloco.task.reward_sum import TERMS
 from wmloco.terrain.segments import Flat, Gap, Stairs, Stones, build_course
 
 AIR = [0, 0, 1]
-STEADY = {"slow_share": 0, "pause_share": 0, "turn_share": 0}
+STEADY = {"slow_share": 0, "pause_share": 0, "wait_share": 0, "turn_share": 0}
 
 
 def ending_from(pose, course, steps=60, **task):

@@ -84,4 +84,4 @@ def _faces(boxes: np.ndarray, x: float) -> Iterator[tuple[np.ndarray, str]]:
         yield np.array([[x0, y0, top], [x1, y0, top], [x1, y0, floor], [x0, y0, floor]]), colours[1]
         yield np.array([[x0, y0, top], [x0, y1, top], [x0, y1, floor], [x0, y0, floor]]), colours[2]
         lid = np.array([[x0, y0, top], [x1, y0, top], [x1, y1, top], [x0, y1, top]])
-        yield lid, _PIT if top == floor else colours[0]
+        yield lid, _PIT if box[ROLE] == Role.PIT else colours[0]

@@ -26,7 +26,9 @@ PROTOCOL = TaskConfig(
     finish_hold=1.0,
     sensor_noise=0.0,
     start_speed=0.0,
-    commands=CommandConfig((SPEED, SPEED), slow_share=0, pause_share=0, turn_share=0, aim_past_goal=(2.0, 2.0)),
+    commands=CommandConfig(
+        (SPEED, SPEED), slow_share=0, pause_share=0, wait_share=0, turn_share=0, aim_past_goal=(2.0, 2.0)
+    ),
     rewards={},
 )
 

@@ -25,18 +25,18 @@ class LearnConfig(Settings):
     epochs: Annotated[int, Within(1, 100)] = 2
     minibatches: Annotated[int, Within(1, 1000)] = 6
     discount: Share = 0.985
-    trace_decay: Share = 0.93  # λ
+    trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
     entropy: tuple[NonNegative, NonNegative] = (0.004, 0.0005)
-    target_kl: tuple[Positive, Positive] = (0.025, 0.004)  # the policy's learning rate adapts to keep to this
-    anneal_steps: Steps = 70_000_000
+    target_kl: tuple[Positive, Positive] = (0.03, 0.004)  # the policy's learning rate adapts to keep to this
+    anneal_steps: Steps = 52_000_000
     optimiser: Literal["soap", "adam"] = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
-    encoder_rate_share: Positive = 0.5  # of the policy's, for the encoders that the world model shares
+    encoder_rate_share: Positive = 0.7  # of the policy's, for the encoders that the world model shares
     critic_rate: Positive = 1e-3
     world_model_rate: Positive = 1e-3
     max_gradient_norm: Positive = 1.0
-    world_model_weight: NonNegative = 0.01
+    world_model_weight: NonNegative = 0.005
     world_model_share: Annotated[float, Within(0.001, 1)] = 0.4  # of the robots, whose sequences it sees in an epoch
 
     def check(self) -> None:
@@ -51,9 +51,9 @@ class Config(Settings):
     preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
     robots: Annotated[int, Within(1, 65_536)] = 512
-    steps: Steps = 70_000_000  # control steps, summed over robots
-    reference_after: Count = 62_000_000  # steps, after which the reference robot is used
-    randomise_between: tuple[Count, Count] = (10_000_000, 30_000_000)  # steps, over which `task.random` fades in
+    steps: Steps = 52_000_000  # control steps, summed over robots
+    reference_after: Count = 49_000_000  # steps, after which the reference robot is used
+    randomise_between: tuple[Count, Count] = (16_000_000, 28_000_000)  # steps, over which `task.random` fades in
     task: TaskConfig = field(default_factory=TaskConfig)
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     learn: LearnConfig = field(default_factory=LearnConfig)

@@ -12,7 +12,7 @@ from torch import Tensor
 
 _BETAS = (0.9, 0.99)
 _COVARIANCE_EVERY, _COVARIANCE_DECAY = 3, 0.97
-_BASIS_EVERY = 36
+_BASIS_EVERY = 60
 
 
 class Soap(torch.optim.Optimizer):

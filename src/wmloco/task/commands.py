@@ -14,7 +14,7 @@ from wmloco.task.dice import Dice
 MAX_YAW_RATE = 1.0
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
-_PAUSE_STARTS, _PAUSE_LASTS = (-1.0, 6.0), (1.0, 2.5)  # seconds; a negative start means standing from the first step
+_PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds
 
 
 class Commands(Stateful):
@@ -24,6 +24,7 @@ class Commands(Stateful):
         self.config, self.dice = config, dice
         self.speed, self.aim_x = torch.zeros(robots), torch.zeros(robots)
         self.pause = torch.zeros(robots, 2)  # its first step, and the step after its last
+        self.pause_yaw_rate = torch.zeros(robots)
         self.velocity = torch.zeros(robots, 2)  # forward speed and yaw rate
         self.heading_error = torch.zeros(robots)
 
@@ -37,15 +38,27 @@ class Commands(Stateful):
         slow = draw(min(_SLOWEST, config.speed[1]), config.speed[1])
         self.speed[ids] = torch.where(draw(0, 1) < config.slow_share, slow, draw(*sorted(config.speed)))
         self.aim_x[ids] = goal_x + draw(*sorted(config.aim_past_goal))
-        start = draw(*_PAUSE_STARTS).clamp(min=0)
-        length = draw(*_PAUSE_LASTS) * (draw(0, 1) < config.pause_share)
+        kind = draw(0, 1)
+        waits, stops = kind < config.wait_share, kind > 1 - config.pause_share
+        start, length = draw(*_PAUSE_STARTS) * ~waits, draw(*_PAUSE_LASTS) * (waits | stops)
+        self.pause_yaw_rate[ids] = draw(-MAX_YAW_RATE, MAX_YAW_RATE) * (kind < config.wait_share / 2)
         self.pause[ids] = torch.stack([start, start + length], dim=1) / CONTROL_DT
         return torch.where(draw(0, 1) < config.turn_share, draw(-math.pi, math.pi), draw(-0.2, 0.2))
 
     def update(self, robot: RobotState, age: Tensor) -> None:
-        """Turn toward the aim, on the spot while facing away from it."""
-        bearing = torch.atan2(-robot.position_w[:, 1], self.aim_x - robot.position_w[:, 0])
         moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1])
-        self.heading_error = ((bearing - robot.heading + math.pi) % (2 * math.pi) - math.pi) * moving
-        forward = self.speed * (2 * self.heading_error.cos()).clamp(0, 1) * moving
-        self.velocity = torch.stack([forward, (_YAW_GAIN * self.heading_error).clamp(-MAX_YAW_RATE, MAX_YAW_RATE)], 1)
+        self.heading_error = heading_error(robot, self.aim_x) * moving
+        paused = torch.stack([torch.zeros_like(self.speed), self.pause_yaw_rate], dim=1)
+        self.velocity = torch.where(moving[:, None], steer(self.heading_error, self.speed), paused)
+
+
+def heading_error(robot: RobotState, aim_x: Tensor | float) -> Tensor:
+    """The turn that would face a point on the centre line. (N,)"""
+    bearing = torch.atan2(-robot.position_w[:, 1], aim_x - robot.position_w[:, 0])
+    return (bearing - robot.heading + math.pi) % (2 * math.pi) - math.pi
+
+
+def steer(error: Tensor, speed: Tensor | float) -> Tensor:
+    """The command that turns toward the aim, on the spot while facing away from it. (N, 2)"""
+    forward = speed * (2 * error.cos()).clamp(0, 1)
+    return torch.stack([forward, (_YAW_GAIN * error).clamp(-MAX_YAW_RATE, MAX_YAW_RATE)], dim=1)

@@ -35,7 +35,7 @@ CPU_WEIGHTS = {
     "gait_timing": 0.6,
     "swing_clearance": 0.6,
     "pace": -0.05,
-    "overhang": -2.0,
+    "overhang": -3.0,
     "hard_landing": -2.0,
     "feet_crossing": -10.0,
     "crouch": -5.0,
@@ -48,7 +48,8 @@ class CommandConfig(Settings):
 
     speed: tuple[Speed, Speed] = (0.7, 1.0)
     slow_share: Share = 0.12  # of episodes, whose speed is between 0.25 m/s and the top of `speed`
-    pause_share: Share = 0.12  # of episodes, which have one spell of standing still
+    pause_share: Share = 0.12  # of episodes, which stop once on the way, wherever that is
+    wait_share: Share = 0.06  # of episodes, which begin by standing, or by turning on the spot
     turn_share: Share = 0.05  # of episodes, which start facing in any direction
     aim_past_goal: tuple[Positive, Positive] = (2.0, 7.0)  # the yaw command turns toward a point this far past the goal
 
@@ -62,8 +63,8 @@ class CurriculumConfig(Settings):
         default_factory=lambda: {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
     )
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
-    rise: Share = 0.05  # "success" rule: of the terrain's span of levels, for a crossing
-    drop: Share = 0.04  # and for a failure
+    rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing
+    drop: Share = 0.055  # and for a failure
     rise_above: Share = 0.6  # "tracking" rule: up one row above this score
     drop_below: Share = 0.3  # and down one row below this
     review_share: Share = 0.25  # of episodes, which revisit an easier level

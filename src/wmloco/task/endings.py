@@ -5,7 +5,8 @@ from enum import IntEnum
 import torch
 from torch import Tensor
 
-from wmloco.task.moment import Moment
+from wmloco.sim.probe import FootProbe
+from wmloco.sim.state import RobotState
 from wmloco.terrain.course import HALF_WIDTH
 
 MIN_UPRIGHTNESS = 0.6  # the cosine of 53 degrees
@@ -29,18 +30,17 @@ def is_failure(ending: Tensor) -> Tensor:
     return ending >= Ending.FALL
 
 
-def find_ending(now: Moment, stall_limit: float, finished: Tensor, out_of_time: Tensor) -> Tensor:
+def find_ending(robot: RobotState, feet: FootProbe, stalled: Tensor, finished: Tensor, out_of_time: Tensor) -> Tensor:
     """Each robot's `Ending`. Where several apply, a failure beats a success, which beats a time-out."""
-    robot = now.robot
     collapsed = robot.position_w[:, 2] - robot.foot_position_w[..., 2].amax(dim=1) < MIN_HEIGHT_OVER_FEET
     ending = torch.zeros(len(finished), dtype=torch.long)
     for cause, applies in (
         (Ending.TIME_OUT, out_of_time),
         (Ending.SUCCESS, finished),
-        (Ending.NO_PROGRESS, now.stalled > stall_limit),
+        (Ending.NO_PROGRESS, stalled),
         (Ending.LEFT_COURSE, robot.centre_of_mass_w[:, 1].abs() > HALF_WIDTH),
         (Ending.FALL, (robot.uprightness < MIN_UPRIGHTNESS) | collapsed | (robot.trunk_contacts > 0)),
-        (Ending.ILLEGAL_FOOTHOLD, now.feet.sunk.amax(dim=1) > MAX_SINK),
+        (Ending.ILLEGAL_FOOTHOLD, feet.sunk.amax(dim=1) > MAX_SINK),
     ):
         ending.masked_fill_(applies, int(cause))
     return ending

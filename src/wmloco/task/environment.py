@@ -106,7 +106,7 @@ class Environment(Stateful):
         diverged |= ~reward.isfinite()
         finished = episodes.past_goal > round(config.finish_hold / CONTROL_DT)
         out_of_time = (episodes.age >= round(config.time_limit / CONTROL_DT)) & (episodes.past_goal == 0)
-        ending = find_ending(now, config.stall_limit, finished, out_of_time)
+        ending = find_ending(now.robot, now.feet, now.stalled > config.stall_limit, finished, out_of_time)
         ending = ending.masked_fill(diverged, int(Ending.DIVERGED)) * running
         reward = (reward.clamp(min=0) if config.floor_reward else reward) - config.failure_penalty * is_failure(ending)
         valid = running & ~diverged
