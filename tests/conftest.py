@@ -14,3 +14,8 @@ torch.set_num_threads(1)
 def tiny_run(tmp_path_factory):
     """A run of two iterations. Tests must not change it."""
     return wmloco.train(config=TINY, steps=160, out=tmp_path_factory.mktemp("runs") / "tiny", quiet=True)
+
+
+@pytest.fixture(scope="session")
+def tiny_onnx(tiny_run):
+    return wmloco.export(tiny_run, out=tiny_run.parent / "tiny.onnx")

@@ -21,7 +21,9 @@ QUIET |= {"holes": 0, "patches": 0, "edges": 0}
 
 def render(robot, course, view=WHOLE, spread=1.0):
     count = len(robot.position_w)
-    return DepthCamera(view).render(Scene.of(robot), tensor([course.boxes] * count), torch.full((count,), spread))
+    return DepthCamera(view.rays()).render(
+        Scene.of(robot), tensor([course.boxes] * count), torch.full((count,), spread)
+    )
 
 
 def mujoco_depth(robot, course, spread):

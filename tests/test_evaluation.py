@@ -24,7 +24,7 @@ def test_the_protocol():
 
 def test_an_untrained_policy_fails_and_every_failure_has_a_cause(tiny_run, tmp_path, capsys):
     path = tmp_path / "results.json"
-    main(["eval", str(tiny_run), *["--terrain", "gap", "stones", "--tier", "hard", "--episodes", "3", "--json"], str(path)])
+    main(["eval", str(tiny_run), "--terrain", "gap", "stones", "--tier", "hard", "--episodes=3", f"--json={path}"])
     results = json.loads(path.read_text())
     assert [(c["terrain"], c["tier"], c["episodes"], c["successes"]) for c in results["cells"]] == [
         ("gap", "hard", 3, 0),

@@ -9,16 +9,36 @@ from typing import TYPE_CHECKING, Any
 from wmloco.errors import WmlocoError
 
 if TYPE_CHECKING:
+    from wmloco.deploy.controller import run_controller
+    from wmloco.deploy.log import read_log, replay
     from wmloco.evaluation.demo import demo
     from wmloco.evaluation.scores import evaluate
+    from wmloco.learn.export import export
+    from wmloco.rehearsal.session import sim_robot
     from wmloco.task.reward_sum import reward_term
     from wmloco.training import train
 
-__all__ = ["WmlocoError", "demo", "evaluate", "reward_term", "train"]
+__all__ = [
+    "WmlocoError",
+    "demo",
+    "evaluate",
+    "export",
+    "read_log",
+    "replay",
+    "reward_term",
+    "run_controller",
+    "sim_robot",
+    "train",
+]
 _HOMES = {
     "demo": "evaluation.demo",
     "evaluate": "evaluation.scores",
+    "export": "learn.export",
+    "read_log": "deploy.log",
+    "replay": "deploy.log",
     "reward_term": "task.reward_sum",
+    "run_controller": "deploy.controller",
+    "sim_robot": "rehearsal.session",
     "train": "training",
 }
 
@@ -26,4 +46,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'wmloco' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"wmloco.{_HOMES[name]}"), name)
+    try:
+        return getattr(importlib.import_module(f"wmloco.{_HOMES[name]}"), name)
+    except ModuleNotFoundError as error:
+        extra = "[robot]" if error.name == "cyclonedds" else ""
+        raise WmlocoError(f'{error.name} is not installed; in the checkout, run pip install ".{extra}"') from None

@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 
 import tyro
 
+import wmloco
 from wmloco.errors import WmlocoError
 from wmloco.files import check_writable
 
@@ -25,9 +26,7 @@ def demo(policy: Policy = None, out: Path = Path("wmloco-demo.gif"), seed: int =
         out: The GIF to write.
         seed: Picks the courses.
     """
-    from wmloco.evaluation.demo import demo
-
-    for terrain, outcome in demo(policy, out=out, seed=seed).items():
+    for terrain, outcome in wmloco.demo(policy, out=out, seed=seed).items():
         print(f"{terrain}: {outcome}")
     print(f"Wrote {out}")
 
@@ -54,9 +53,7 @@ def train(
         out: A new folder for the run; by default, one under runs/.
         resume: A run to go on with.
     """
-    from wmloco.training import train
-
-    train(preset, method=method, config=config, steps=steps, minutes=minutes, seed=seed, out=out, resume=resume)
+    wmloco.train(preset, method=method, config=config, steps=steps, minutes=minutes, seed=seed, out=out, resume=resume)
 
 
 def evaluate(
@@ -110,7 +107,76 @@ def evaluate(
         print(table.FOOTNOTE)
 
 
-COMMANDS: dict[str, Callable[..., None]] = {"demo": demo, "train": train, "eval": evaluate}
+def export(out: Annotated[Path, tyro.conf.arg(metavar="FILE.onnx")], policy: Policy = None) -> None:
+    """Write a policy as one ONNX file, for the robot.
+
+    Args:
+        out: The file to write.
+        policy: A run's folder or a checkpoint; by default, the bundled policy.
+    """
+    print(f"Wrote {wmloco.export(policy, out=out)}")
+
+
+def deploy(
+    interface: Annotated[str, tyro.conf.arg(metavar="NAME")],
+    policy: Annotated[Path | None, tyro.conf.Positional, tyro.conf.arg(metavar="FILE.onnx")] = None,
+    arm: bool = False,
+    domain: Number = None,
+    logs: Path = Path("logs"),
+) -> None:
+    """Run a policy on a G1. This has never run on hardware: read docs/deployment.md first.
+
+    Args:
+        interface: The network interface that reaches the robot; lo for sim-robot.
+        policy: By default, the bundled policy.
+        arm: Send motor commands. Without it, this is a dry run.
+        domain: The DDS domain of a sim-robot; by default, 1.
+        logs: Each run's log is a new folder in this one.
+    """
+    wmloco.run_controller(policy, interface=interface, arm=arm, domain=domain, logs=logs)
+
+
+def sim_robot(
+    terrain: Annotated[str | None, tyro.conf.arg(metavar="T")] = None,
+    tier: Annotated[str | None, tyro.conf.arg(metavar="X")] = None,
+    course: File = None,
+    seed: int = 0,
+    remote: Literal["script", "keyboard"] = "script",
+    domain: Number = None,
+) -> None:
+    """Be a G1 on loopback, in real time, for deploy to drive.
+
+    Args:
+        terrain: One of flat, stairs, gap and stones; by default, stones.
+        tier: One of easy, medium, hard and real; by default, real.
+        course: A course file, in place of terrain and tier.
+        seed: Picks the course.
+        remote: Who holds the remote: an operator's script with a 0.2 s delay, or you.
+        domain: The DDS domain, from 1 to 232; by default, 1.
+    """
+    print(f"Outcome: {wmloco.sim_robot(terrain, tier, course=course, seed=seed, remote=remote, domain=domain)}")
+
+
+def replay(log: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="LOG")], policy: File = None) -> None:
+    """Feed a controller's log through its policy again, and compare the targets.
+
+    Args:
+        log: The log's folder.
+        policy: Another ONNX file to feed it through.
+    """
+    logged, replayed = wmloco.replay(log, policy)
+    print(f"{len(logged)} steps; the targets differ by at most {abs(logged - replayed).max():.2g} rad")
+
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo,
+    "train": train,
+    "eval": evaluate,
+    "export": export,
+    "deploy": deploy,
+    "sim-robot": sim_robot,
+    "replay": replay,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -3,14 +3,12 @@
 import contextlib
 import os
 import tempfile
-import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from wmloco.errors import WmlocoError
 
-MAX_TOML_BYTES = 1 << 20
+BUNDLED = Path(__file__).resolve().parent / "bundled"  # the folder of the bundled policy
 
 
 @contextlib.contextmanager
@@ -22,21 +20,6 @@ def about(subject: object) -> Iterator[None]:
         raise WmlocoError(f"{subject}: {error}") from None
     except OSError as error:
         raise WmlocoError(f"{subject}: {error.strerror or error}") from None
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    """The table in a UTF-8 TOML file."""
-    with about(path):
-        with path.open("rb") as file:
-            data = file.read(MAX_TOML_BYTES + 1)
-        if len(data) > MAX_TOML_BYTES:
-            raise WmlocoError("larger than the limit of 1 MB")
-        try:
-            return tomllib.loads(data.decode("utf-8-sig"))
-        except UnicodeDecodeError:
-            raise WmlocoError("not UTF-8 text") from None
-        except (ValueError, RecursionError) as error:
-            raise WmlocoError(f"not valid TOML: {error}") from None
 
 
 def write_atomically(path: Path, data: bytes) -> None:

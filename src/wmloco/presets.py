@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from wmloco.errors import WmlocoError
-from wmloco.files import about, read_toml
+from wmloco.files import about
 from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.settings import lower_keys, override
 from wmloco.task.config import CurriculumConfig, TaskConfig
+from wmloco.toml import read_toml
 
 PAPER_WEIGHTS = {
     "linear_tracking": 3.0,

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import torch
 from torch import Tensor
 
+from wmloco.deploy.runtime import OnnxPolicy
 from wmloco.learn.checkpoint import Checkpoint, read_checkpoint
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
@@ -40,6 +41,26 @@ class TorchActor:
         return control
 
 
+class OnnxActor:
+    def __init__(self, path: str | Path) -> None:
+        self.policy = OnnxPolicy(path)
+        card = self.policy.card
+        self.drive, self.view, self.about = card.drive, card.camera.view, self.policy.origin
+
+    def begin(self, robots: int) -> None:
+        self.state = self.policy.initial_state(robots)
+
+    def act(self, sensors: Sensors[Tensor]) -> Control[Tensor]:
+        if sensors.depth is not None:
+            self.depth = sensors.depth
+        inputs = {name: values.numpy() for name, values in (sensors._asdict() | {"depth": self.depth}).items()}
+        target, self.state = self.policy.step(inputs, self.state)
+        unused = torch.zeros(len(target))  # only rewards read more than the targets
+        return Control(torch.from_numpy(target), torch.zeros(len(target), self.drive.driven), unused, unused)
+
+
 def load_actor(policy: str | Path | None = None) -> Actor:
-    """From a run's folder or a checkpoint; by default, the bundled policy."""
+    """From a run's folder, a checkpoint or an ONNX file; by default, the bundled policy."""
+    if policy is not None and Path(policy).suffix.lower() == ".onnx":
+        return OnnxActor(policy)
     return TorchActor(read_checkpoint(policy))

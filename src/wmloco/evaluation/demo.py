@@ -9,11 +9,10 @@ from PIL import Image
 from wmloco.errors import WmlocoError
 from wmloco.evaluation.actors import load_actor
 from wmloco.evaluation.drawing import draw, palette
-from wmloco.evaluation.scores import Conditions
 from wmloco.evaluation.trials import Trial, trial_courses, trial_seed
 from wmloco.files import check_writable, write_atomically
 from wmloco.robot.motors import CONTROL_DT
-from wmloco.task.endings import Ending
+from wmloco.task.endings import in_words
 
 _COURSES = {"stones": "25 cm stones, 45 cm apart", "stairs": "15 cm stairs", "gap": "80 cm gaps"}
 _STEPS_PER_PICTURE = 3
@@ -21,7 +20,6 @@ _STEPS_PER_PICTURE = 3
 
 def demo(policy: str | Path | None = None, *, out: str | Path = "wmloco-demo.gif", seed: int = 0) -> dict[str, str]:
     """Write a GIF of the robot beside its depth image. Returns each terrain's outcome, in words."""
-    Conditions(1, seed, wrong_depth=False, stress=False)
     if Path(out).suffix.lower() != ".gif":
         raise WmlocoError(f"the animation is a GIF, so {out} must end in .gif")
     check_writable(Path(out))
@@ -45,9 +43,4 @@ def demo(policy: str | Path | None = None, *, out: str | Path = "wmloco-demo.gif
     first.save(data, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0, optimize=False)
     write_atomically(Path(out), data.getvalue())
     episodes = trial.environment.episodes
-    return dict(zip(_COURSES, map(_in_words, episodes.ending.tolist(), episodes.age.tolist()), strict=True))
-
-
-def _in_words(ending: int, steps: int) -> str:
-    cause = "crossed" if ending == Ending.SUCCESS else f"failed ({Ending(ending).name.lower().replace('_', ' ')})"
-    return f"{cause} in {steps * CONTROL_DT:.1f} s"
+    return dict(zip(_COURSES, map(in_words, episodes.ending.tolist(), episodes.age.tolist()), strict=True))

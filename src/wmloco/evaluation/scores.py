@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from wmloco.errors import WmlocoError
 from wmloco.evaluation.actors import Actor, load_actor
-from wmloco.evaluation.trials import Trial, trial_courses, trial_seed
+from wmloco.evaluation.trials import Trial, one_course, trial_courses, trial_seed
 from wmloco.files import write_atomically
 from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within
 from wmloco.task.endings import Ending
 from wmloco.terrain.course import Course
-from wmloco.terrain.files import read_course
 from wmloco.terrain.kinds import TIERS
 
 RESULTS_VERSION = 1
@@ -88,9 +86,7 @@ def evaluate(
     """
     conditions = Conditions(episodes, seed, wrong_depth, stress)
     if course is not None:
-        if terrains or tiers:
-            raise WmlocoError("a course file has its own terrain and sizes; give it without a terrain or tier")
-        plan = {(Path(course).name, "course"): [read_course(course)] * episodes}
+        plan = {(Path(course).name, "course"): [one_course("".join(terrains), "".join(tiers), course, seed)] * episodes}
     else:
         plan = {
             (terrain, tier): trial_courses(terrain, tier, episodes, seed)

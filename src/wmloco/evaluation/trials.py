@@ -3,6 +3,7 @@
 import dataclasses
 import zlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from torch import Tensor
@@ -13,7 +14,8 @@ from wmloco.task.config import CommandConfig, TaskConfig
 from wmloco.task.curriculum import TRIAL_STREAM
 from wmloco.task.environment import Environment
 from wmloco.terrain.course import Course
-from wmloco.terrain.kinds import TIERS, Tier, terrain_named
+from wmloco.terrain.files import read_course
+from wmloco.terrain.kinds import TIERS, terrain_named
 
 SPEED = 0.8
 TIME_LIMIT = 45.0
@@ -35,10 +37,12 @@ PROTOCOL = TaskConfig(
 
 def trial_seed(seed: int, *names: str | int) -> np.random.SeedSequence:
     """Depends on nothing but its arguments, so a cell's result does not depend on which other cells are run."""
+    if seed < 0:
+        raise WmlocoError(f"seed must be 0 or more, not {seed}")
     return np.random.SeedSequence([TRIAL_STREAM, seed, *(zlib.crc32(str(name).encode()) for name in names)])
 
 
-def trial_courses(terrain: str, tier: Tier, count: int, seed: int) -> list[Course]:
+def trial_courses(terrain: str, tier: str, count: int, seed: int) -> list[Course]:
     """Held-out instances of a terrain."""
     draw = terrain_named(terrain).trial
     if tier not in TIERS:
@@ -47,6 +51,19 @@ def trial_courses(terrain: str, tier: Tier, count: int, seed: int) -> list[Cours
         raise WmlocoError(f"the terrain {terrain!r} has no evaluation courses")
     rng = np.random.default_rng(trial_seed(seed, terrain, tier))
     return [draw(rng, tier) for _ in range(count)]
+
+
+def one_course(terrain: str | None, tier: str | None, path: str | Path | None, seed: int) -> Course:
+    """A course file's, or else a held-out instance: by default, of the real stones."""
+    if path is None:
+        return trial_courses((terrain or "stones").lower(), (tier or "real").lower(), 1, seed)[0]
+    if terrain or tier:
+        raise WmlocoError("a course file has its own terrain and sizes; give it without a terrain or tier")
+    return read_course(path)
+
+
+def time_limit(courses: Sequence[Course]) -> float:
+    return max(TIME_LIMIT, *((course.goal_x - course.start_x) / _SLOWEST_CROSSING for course in courses))
 
 
 class _Given:
@@ -68,10 +85,9 @@ class Trial:
     def __init__(
         self, actor: Actor, courses: Sequence[Course], seed: np.random.SeedSequence, wrong_depth: bool, stress: bool
     ) -> None:
-        longest = max(course.goal_x - course.start_x for course in courses)
         task = dataclasses.replace(
             PROTOCOL,
-            time_limit=max(TIME_LIMIT, longest / _SLOWEST_CROSSING),
+            time_limit=time_limit(courses),
             depth_shift=WRONG_DEPTH_SHIFT * wrong_depth,
             sensor_noise=float(stress),
         )

@@ -13,14 +13,13 @@ from typing import Any, NamedTuple
 import torch
 
 from wmloco.errors import WmlocoError
-from wmloco.files import about, write_atomically
+from wmloco.files import BUNDLED, about, write_atomically
 from wmloco.learn.config import Config
 from wmloco.learn.origin import Origin
 from wmloco.nets.policy import Policy
 from wmloco.settings import from_table
 
 FORMAT, VERSION = "wmloco-checkpoint", 1
-BUNDLED_POLICY = Path(__file__).resolve().parents[1] / "bundled" / "policy.pt"
 CHECKPOINT_NAME = "checkpoint.pt"  # in a run's folder
 
 
@@ -53,7 +52,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 def read_checkpoint(source: str | Path | None = None) -> Checkpoint:
     """A checkpoint file, a run folder's latest, or by default the bundled policy. Reading one runs no code."""
-    path = BUNDLED_POLICY if source is None else Path(source)
+    path = BUNDLED / "policy.pt" if source is None else Path(source)
     with about(path):
         if path.is_dir():
             path = path / CHECKPOINT_NAME

@@ -33,7 +33,7 @@ def this_origin() -> Origin:
 def describe_machine() -> str:
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.processor() or platform.machine()}, {torch.get_num_threads()} threads"
+    return f"{named[1] if named else platform.processor() or platform.machine()}, threads: {torch.get_num_threads()}"
 
 
 def _commit() -> str:

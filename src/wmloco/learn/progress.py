@@ -4,7 +4,6 @@ import datetime
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -26,7 +25,7 @@ class Progress:
         self._live = Live(console=self.console, auto_refresh=False, transient=True)
         self._rate, self._next_line, self._status = 0.0, 0.0, ""
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Progress":
         trainer, config = self.trainer, self.trainer.config
         weights = sum(parameter.numel() for parameter in trainer.policy.parameters())
         self.console.print(

@@ -28,4 +28,7 @@ def symlog(x: Tensor) -> Tensor:
 
 def select(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
     """`chosen` for the robots in `mask` (N,), and `other` for the rest."""
-    return torch.where(mask.reshape(-1, *[1] * (other.dim() - 1)), chosen, other)
+    mask = mask.reshape(-1, *[1] * (other.dim() - 1))
+    if other.dtype == torch.bool:  # onnxruntime has no Where for these
+        return (mask & chosen) | (~mask & other)
+    return torch.where(mask, chosen, other)

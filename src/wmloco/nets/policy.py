@@ -115,7 +115,7 @@ class Policy(nn.Module):
         frames = torch.cat([frame[:, None], select(sensors.first, frame[:, None], carry.past)], dim=1)
         due, mirrored = carry.age == 0, carry.mirrored
         if self.config.mirror:
-            mirrored = (due & (carry.phase >= 0.5)) | (~due & mirrored)
+            mirrored = select(due, carry.phase >= 0.5, mirrored)
         seen = observer.reflect_frame(frames, mirrored)
         frame, past = seen[:, 0], seen[:, 1:].flatten(1)
         cue = observer.cue(sensors.command, carry.phase, carry.age, mirrored)

@@ -62,6 +62,7 @@ def _opposite(joint: str) -> str:
     return joint.replace("left_", "right_") if joint.startswith("left_") else joint.replace("right_", "left_")
 
 
+MODE_MACHINE = 5  # how this variant names itself in its messages
 SIDES = ("left", "right")
 LINKS = _read_links()
 JOINTS = tuple(link.name for link in LINKS[1:])
@@ -90,6 +91,7 @@ DEFAULT_POSE = np.array(
     ]
 )
 STANDING_HEIGHT = 0.76  # of the pelvis, in the default pose
+STANDING = np.array([0, 0, STANDING_HEIGHT, 1, 0, 0, 0, *DEFAULT_POSE])  # position, quaternion and joints
 
 # The foot is a box on the ankle-roll link that spans Unitree's four contact spheres. Its lower face is the sole.
 FOOT_CENTRE = (0.035, 0.0, -0.025)

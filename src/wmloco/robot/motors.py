@@ -10,6 +10,7 @@ from wmloco.robot import g1
 from wmloco.settings import Settings
 
 CONTROL_DT = 0.02
+MAX_YAW_RATE = 1.0  # rad/s, in any command
 
 
 class Motor(NamedTuple):

@@ -47,7 +47,7 @@ def bare_stepping_rate(robots: int = 512, seconds: float = 2.0) -> float:
     fallen, steps, spent = np.arange(robots), 0, 0.0
     while spent < seconds:
         batch.reset(fallen)
-        qpos[fallen] = [0, 0, g1.STANDING_HEIGHT, 1, 0, 0, 0, *g1.DEFAULT_POSE]
+        qpos[fallen] = g1.STANDING
         ctrl[:] = g1.DEFAULT_POSE + scale * rng.normal(0, 0.6, ctrl.shape)
         started = time.perf_counter()
         batch.step(None, 2)

@@ -33,11 +33,11 @@ class Scene:
 
 
 class DepthCamera:
-    """Renders what each robot's D435 sees through one `View`."""
+    """Renders what each robot's D435 sees along `rays` (rows, columns, 3), which are in its frame and have x = 1."""
 
-    def __init__(self, view: camera.View) -> None:
-        self.shape = view.shape
-        self._rays = np.ascontiguousarray(view.rays().reshape(-1, 3).T[1:], dtype=np.float32)
+    def __init__(self, rays: np.ndarray) -> None:
+        self.shape = rays.shape[:2]
+        self._rays = np.ascontiguousarray(rays.reshape(-1, 3).T[1:], dtype=np.float32)
 
     def render(self, scene: Scene, boxes: Tensor, spread: Tensor) -> Tensor:
         """Depth along the optical axis in metres; `FAR` where a ray meets nothing nearer. (N, rows, columns)
@@ -65,7 +65,7 @@ def _render(
 ) -> None:
     """`rays` holds y and z of each ray (1, y, z) in the camera's frame. The inner loops run over rays, to vectorise."""
     left, up = np.empty_like(rays[0]), np.empty_like(rays[1])
-    edges = rays[0].max(), rays[1].min(), rays[1].max()
+    edges = np.abs(rays[0]).max(), rays[1].min(), rays[1].max()
     inverse = np.empty((3, len(left)), f32)
     centre, axes = np.empty(3, f32), np.empty((3, 3), f32)
     for robot in range(len(boxes)):

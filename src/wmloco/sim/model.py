@@ -38,7 +38,7 @@ _BOX = mujoco.mjtGeom.mjGEOM_BOX
 _FOUND = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND)
 _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _NET_FORCE = 3
-_RESISTANCE, _KP, _KD = 0, 4, 6  # where a DC motor keeps them in its gainprm
+_RESISTANCE, GAIN_COLUMNS = 0, [4, 6]  # where a DC motor keeps that, and kp and kd, in its gainprm
 
 
 def build_model(fidelity: Fidelity, drive: Drive) -> mujoco.MjModel:
@@ -77,7 +77,7 @@ def varied_fields(model: mujoco.MjModel, build: Build) -> dict[str, np.ndarray]:
     centre[:, torso] += shift
     friction_of[..., 0] = friction[:, None]
     motor[..., [_RESISTANCE]] /= strength
-    motor[..., [_KP, _KD]] *= gains[..., : model.nu].transpose(0, 2, 1)
+    motor[..., GAIN_COLUMNS] *= gains[..., : model.nu].transpose(0, 2, 1)
     inertia, torque = model.body_inertia * scale[:, None, None], model.actuator_forcerange * strength
     return dict(zip(VARIED_FIELDS, (mass, inertia, centre, friction_of, motor, torque), strict=True))
 

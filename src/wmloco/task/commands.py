@@ -5,13 +5,12 @@ import math
 import torch
 from torch import Tensor
 
-from wmloco.robot.motors import CONTROL_DT
+from wmloco.robot.motors import CONTROL_DT, MAX_YAW_RATE
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
 from wmloco.task.config import CommandConfig
 from wmloco.task.dice import Dice
 
-MAX_YAW_RATE = 1.0
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds

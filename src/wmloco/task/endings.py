@@ -5,6 +5,7 @@ from enum import IntEnum
 import torch
 from torch import Tensor
 
+from wmloco.robot.motors import CONTROL_DT
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
 from wmloco.terrain.course import HALF_WIDTH
@@ -44,3 +45,8 @@ def find_ending(robot: RobotState, feet: FootProbe, stalled: Tensor, finished: T
     ):
         ending.masked_fill_(applies, int(cause))
     return ending
+
+
+def in_words(ending: int, steps: int) -> str:
+    cause = "crossed" if ending == Ending.SUCCESS else f"failed ({Ending(ending).name.lower().replace('_', ' ')})"
+    return f"{cause} in {steps * CONTROL_DT:.1f} s"

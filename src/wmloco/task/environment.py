@@ -29,7 +29,7 @@ from wmloco.task.privileged import Privileged, privileged_values
 from wmloco.task.reward_sum import RewardSum
 
 _NO_BOX = torch.tensor([1e6, 1e6 + 1, 0.0, 1.0, 1e9, 0.0, 0.0])  # pads a course; it lies past any robot's reach
-_STANDING = torch.tensor([0, 0, g1.STANDING_HEIGHT, 1, 0, 0, 0, *g1.DEFAULT_POSE], dtype=torch.float32)
+_STANDING = torch.tensor(g1.STANDING, dtype=torch.float32)
 
 
 class Transition(NamedTuple):
@@ -104,9 +104,8 @@ class Environment(Stateful):
         terms = self.reward_sum.weighted_terms(now)
         reward = CONTROL_DT * terms.sum(dim=0)
         diverged |= ~reward.isfinite()
-        finished = episodes.past_goal > round(config.finish_hold / CONTROL_DT)
-        out_of_time = (episodes.age >= round(config.time_limit / CONTROL_DT)) & (episodes.past_goal == 0)
-        ending = find_ending(now.robot, now.feet, now.stalled > config.stall_limit, finished, out_of_time)
+        verdicts = episodes.verdicts(config.stall_limit, config.finish_hold, config.time_limit)
+        ending = find_ending(now.robot, now.feet, *verdicts)
         ending = ending.masked_fill(diverged, int(Ending.DIVERGED)) * running
         reward = (reward.clamp(min=0) if config.floor_reward else reward) - config.failure_penalty * is_failure(ending)
         valid = running & ~diverged

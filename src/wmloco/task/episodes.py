@@ -43,3 +43,8 @@ class Episodes(Stateful):
         self.best_x = torch.where(progressed, x, self.best_x)
         self.stalled = (self.stalled + CONTROL_DT * told_to_move) * ~progressed
         self.past_goal = self.past_goal + ((x > self.goal_x) | (self.past_goal > 0))
+
+    def verdicts(self, stall_limit: float, finish_hold: float, time_limit: float) -> tuple[Tensor, Tensor, Tensor]:
+        """Which robots have stalled, have finished, and are out of time. The limits are in seconds."""
+        out_of_time = (self.age >= round(time_limit / CONTROL_DT)) & (self.past_goal == 0)
+        return self.stalled > stall_limit, self.past_goal > round(finish_hold / CONTROL_DT), out_of_time

@@ -21,7 +21,7 @@ class Eyes(Stateful):
     """`image` (N, rows, columns) is the latest frame. An invalid pixel reads 0."""
 
     def __init__(self, config: TaskConfig, view: View, robots: int, dice: Dice) -> None:
-        self.config, self.dice, self.camera = config, dice, DepthCamera(view)
+        self.config, self.dice, self.camera = config, dice, DepthCamera(view.rays())
         self.image = torch.zeros(robots, *view.shape)
         shapes = (3,), (3, 3), (len(PARTS), 3), (len(PARTS), 3, 3)
         self.exposed = Scene(*(torch.zeros(robots, *shape) for shape in shapes))  # what the next frame will show

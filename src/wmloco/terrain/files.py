@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from wmloco.errors import WmlocoError, unknown
-from wmloco.files import about, read_toml
+from wmloco.files import about
 from wmloco.settings import from_table, lower_keys
 from wmloco.terrain.course import Course
 from wmloco.terrain.segments import Beam, Flat, Gap, Segment, Stairs, Stones, build_course
+from wmloco.toml import read_toml
 
 VERSION = 1
 _KINDS: dict[str, Any] = {"flat": Flat, "stairs": Stairs, "gap": Gap, "stones": Stones, "beam": Beam}
