@@ -148,7 +148,7 @@ def running_pilot(path):
 
 
 def test_each_stage_needs_its_own_fresh_press(tiny_onnx):
-    pilot, bent = Pilot(OnnxPolicy(tiny_onnx)), g1.DEFAULT_POSE + 0.3 * np.eye(29)[3]
+    pilot, bent = Pilot(OnnxPolicy(tiny_onnx)), np.float32(g1.DEFAULT_POSE + 0.3 * np.eye(29)[3])
     for buttons in (["L1"], ["L1"], ["start"], ["A"]):  # L1 was already down when the controller started
         assert pilot.step(reading(*buttons), DEPTH) is None and pilot.stage == Stage.WAITING
     for buttons in (["L1"], ["A"]):

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 from wmloco.errors import WmlocoError, unknown
@@ -90,9 +90,9 @@ def _inside(section: str, build: Any, *arguments: Any) -> Any:
         raise WmlocoError(f"[{section}] {error}") from None
 
 
-@functools.cache
-def _hints(kind: type) -> dict[str, Any]:
-    return typing.get_type_hints(kind, include_extras=True)
+_hints: Callable[[type], dict[str, Any]] = functools.cache(
+    functools.partial(typing.get_type_hints, include_extras=True)
+)
 
 
 def _checked(name: str, value: Any, hint: Any) -> Any:

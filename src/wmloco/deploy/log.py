@@ -24,7 +24,12 @@ _OUTPUTS = ("time", "stage", "joint_target")
 
 def record_type(card: Card) -> np.dtype:
     """One step in `steps.bin`. The fields from `first` to `depth` are the policy's inputs."""
-    shapes = {"command": (2,), "orientation": (4,), "angular_velocity_b": (3,), "joint_position": _JOINTS}
+    shapes: dict[str, tuple[int, ...]] = {
+        "command": (2,),
+        "orientation": (4,),
+        "angular_velocity_b": (3,),
+        "joint_position": _JOINTS,
+    }
     shapes |= {"joint_velocity": _JOINTS, "depth": card.camera.view.shape, "joint_target": _JOINTS}
     return np.dtype([("time", "<f8"), ("stage", "u1"), ("first", "?"), *((k, "<f4", v) for k, v in shapes.items())])
 

@@ -52,8 +52,8 @@ def draw(
     for part in np.argsort(-(position @ _AWAY)):
         colour = _LIMBS.get(PARTS[part].partition("_")[0], _LIMBS[""])
         if part < len(FEET):
-            corners = project(position[part] + (_CORNERS * PART_SIZE[part] * [1, 1, 1.5]) @ rotation[part].T)
-            for triangle in itertools.combinations(corners, 3):
+            outline = project(position[part] + (_CORNERS * PART_SIZE[part] * [1, 1, 1.5]) @ rotation[part].T)
+            for triangle in itertools.combinations(outline, 3):
                 pen.polygon(triangle, fill=_INK)
             continue
         radius, half_length, _ = PART_SIZE[part]

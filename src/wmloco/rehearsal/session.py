@@ -45,7 +45,7 @@ def sim_robot(
             flush=True,
         )
         with contextlib.closing(_OPERATORS[remote](robot, referee)) as operator:
-            slipped = run_in_real_time(robot, (referee.watch(robot) for _ in operator))
+            slipped = run_in_real_time(robot, map(referee.watch, (robot for _ in operator)))
     if slipped > 0.02 * robot.time:
         print(f"This machine was too busy for real time: the simulation fell {slipped:.1f} s behind.")
     return referee.outcome

@@ -48,7 +48,7 @@ def fill_slots(
                 across = max(box[Y0] - at[1], at[1] - box[Y1]) - extent[i, 1]
                 distance[k] = min(distance[k], max(along, across, at[2] - extent[i, 2] - box[TOP]))
         for slot in range(slots):
-            k = distance.argmin()
+            k = int(distance.argmin())
             if distance[k] >= np.float32(REACH):
                 slot_position[robot, slot, 2] = PARKED_Z
                 continue

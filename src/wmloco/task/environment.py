@@ -82,7 +82,8 @@ class Environment(Stateful):
     def sense(self) -> Sensors[Tensor]:
         """What the policy is given now. There is a depth image at every fifth step."""
         depth = self.eyes.image if self.steps % STEPS_PER_FRAME == 0 else None
-        return Sensors(self.episodes.age == 0, self.commands.velocity, *self.readings.split(READING_SIZES, 1), depth)
+        imu, gyroscope, position, velocity = self.readings.split(READING_SIZES, dim=1)
+        return Sensors(self.episodes.age == 0, self.commands.velocity, imu, gyroscope, position, velocity, depth)
 
     def privileged(self) -> Privileged:
         """What the critic is told now."""

@@ -1,0 +1,66 @@
+"""The policy that ships, and the examples in the manual."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import wmloco
+from rig import DOMAIN
+from test_export import largest_difference
+from wmloco.deploy.runtime import OnnxPolicy
+from wmloco.files import BUNDLED
+from wmloco.learn.checkpoint import read_checkpoint
+from wmloco.presets import make_config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_the_default_run_made_the_bundled_policy():
+    checkpoint = read_checkpoint()
+    assert checkpoint.config == make_config() and checkpoint.origin.steps >= checkpoint.config.steps
+    assert re.fullmatch("[0-9a-f]{40}", checkpoint.origin.commit)
+    assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 5e6
+
+
+def test_the_bundled_onnx_file_is_the_same_policy():
+    assert OnnxPolicy().origin == read_checkpoint().about
+    assert largest_difference(None, BUNDLED / "policy.onnx") < 1e-4
+
+
+@pytest.mark.parametrize("terrain", ["stairs", "gap", "stones"])
+def test_it_crosses_the_real_courses(terrain):
+    assert wmloco.evaluate(terrains=terrain, tiers="real", episodes=10, seed=1).cells[0].successes >= 8
+
+
+def test_it_uses_its_eyes():
+    assert wmloco.evaluate(terrains="stones", tiers="hard", episodes=10, wrong_depth=True).cells[0].successes <= 5
+
+
+def test_the_controller_drives_the_simulated_robot_across_a_gap(tmp_path):
+    (tmp_path / "gap.toml").write_text('segment = [{kind = "flat", length = 2}, {kind = "gap", width = 0.4}]')
+    command, domain = [sys.executable, "-m", "wmloco"], f"--domain={DOMAIN}"
+    options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "sim-robot", "--course=gap.toml", domain], **options) as robot:
+        try:
+            robot.stdout.readline()
+            deploy = [*command, "deploy", "--interface=lo", domain, "--arm"]
+            subprocess.run(deploy, input="hoisted\n", timeout=90, check=True, **options)
+            assert "crossed" in robot.communicate(timeout=30)[0]
+        finally:
+            robot.kill()
+
+
+def test_the_manuals_examples_run(tmp_path):
+    (tmp_path / "lab.toml").write_text(*examples("evaluation.md", "toml"))
+    assert wmloco.evaluate(course=tmp_path / "lab.toml", episodes=5).cells[0].successes >= 3
+    (tmp_path / "config.toml").write_text(examples("training.md", "toml")[0])
+    assert make_config(changes=tmp_path / "config.toml").robots == 256
+    subprocess.run([sys.executable, "-c", *examples("training.md", "python")], cwd=tmp_path, check=True)
+    assert read_checkpoint(tmp_path / "runs/plank").config.task.rewards["bounce"] == -1
