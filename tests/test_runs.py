@@ -39,7 +39,7 @@ def config_file(tmp_path):
     ("preset", "changes"),
     [
         ("cpu", {"reference_after": 720, "randomise_between": [160, 640]}),
-        ("cpu", {"reference_after": 160}),
+        ("cpu", {"reference_after": 160, "focus": {"after": 320}}),
         ("paper", {"learn": {"horizon": 10, "epochs": 1, "minibatches": 1}}),
     ],
 )

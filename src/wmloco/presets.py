@@ -6,7 +6,7 @@ from typing import Any
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
-from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig
+from wmloco.learn.config import CONFIG_VERSION, Config, FocusConfig, LearnConfig
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
@@ -54,6 +54,7 @@ PAPER = Config(
     steps=30_000 * 8192 * 25,
     reference_after=0,
     randomise_between=(0, 0),
+    focus=FocusConfig(after=0, shares={}, rewards=()),
     task=TaskConfig(
         floor_reward=False,
         failure_penalty=0.0,

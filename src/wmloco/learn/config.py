@@ -1,6 +1,6 @@
 """Settings of a training run. The defaults are those of the `cpu` preset."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
 from wmloco.errors import WmlocoError
@@ -29,7 +29,7 @@ class LearnConfig(Settings):
     clip: Positive = 0.2
     entropy: tuple[NonNegative, NonNegative] = (0.004, 0.0005)
     target_kl: tuple[Positive, Positive] = (0.03, 0.004)  # the policy's learning rate adapts to keep to this
-    anneal_steps: Steps = 52_000_000
+    anneal_steps: Steps = 55_000_000
     optimiser: Literal["soap", "adam"] = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
     encoder_rate_share: Positive = 0.7  # of the policy's, for the encoders that the world model shares
@@ -45,15 +45,25 @@ class LearnConfig(Settings):
 
 
 @dataclass(frozen=True)
+class FocusConfig(Settings):
+    """Once the other terrains are near their top levels, the effort goes to leaping."""
+
+    after: Count = 23_700_000  # steps
+    shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 2.2})  # factors on the curriculum's
+    rewards: tuple[str, ...] = ("run_up", "leap")  # terms that are not paid until then
+
+
+@dataclass(frozen=True)
 class Config(Settings):
     """Everything that decides what a run learns."""
 
     preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
     robots: Annotated[int, Within(1, 65_536)] = 512
-    steps: Steps = 52_000_000  # control steps, summed over robots
-    reference_after: Count = 49_000_000  # steps, after which the reference robot is used
+    steps: Steps = 55_000_000  # control steps, summed over robots
+    reference_after: Count = 53_000_000  # steps, after which the reference robot is used
     randomise_between: tuple[Count, Count] = (16_000_000, 28_000_000)  # steps, over which `task.random` fades in
+    focus: FocusConfig = field(default_factory=FocusConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     learn: LearnConfig = field(default_factory=LearnConfig)
@@ -61,6 +71,16 @@ class Config(Settings):
     def check(self) -> None:
         if self.robots * self.learn.horizon // STEPS_PER_FRAME < self.learn.minibatches:
             raise WmlocoError(f"{self.robots} robots are too few to fill {self.learn.minibatches} minibatches")
+
+    def task_at(self, steps: int) -> TaskConfig:
+        """The task as it is `steps` into the run."""
+        task, focus = self.task, self.focus
+        if steps >= self.reference_after:
+            task = replace(task, robot="reference")
+        if steps < focus.after:
+            return replace(task, rewards={k: weight * (k not in focus.rewards) for k, weight in task.rewards.items()})
+        shares = {name: share * focus.shares.get(name, 1) for name, share in task.curriculum.shares.items()}
+        return replace(task, curriculum=replace(task.curriculum, shares=shares))
 
     def randomness(self, steps: int) -> float:
         """The share of `task.random`'s ranges that is in use, `steps` into the run."""

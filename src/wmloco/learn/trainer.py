@@ -1,6 +1,5 @@
 """One iteration after another: collect, update, and report what happened."""
 
-import dataclasses
 import time
 from typing import Any
 
@@ -27,9 +26,9 @@ class Trainer(Stateful):
         keep_freed_memory()
         self.config = config
         self.steps, self.seconds, self.diverged = 0, 0.0, 0
-        self.on_reference = config.reference_after == 0
+        self.task_since = 0  # the step count at which the environment was made
         self.generator = torch.Generator().manual_seed(config.seed)
-        self.curriculum = Curriculum(config.task.curriculum, config.robots, config.seed)
+        self.curriculum = Curriculum(config.task_at(0).curriculum, config.robots, config.seed)
         self.outcomes = torch.zeros(2, len(self.curriculum.names))  # recent successes and episodes, by terrain
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(config.seed)
@@ -45,9 +44,7 @@ class Trainer(Stateful):
     @fast_products()
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
-        if not self.on_reference and self.steps >= self.config.reference_after:
-            self.on_reference = True
-            self.collector = self._new_collector(self.policy)
+        self._follow_schedule(self.steps)
         self.collector.environment.dice.randomness = self.config.randomness(self.steps)
         started = time.perf_counter()
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
@@ -67,14 +64,21 @@ class Trainer(Stateful):
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        if state["on_reference"] != self.on_reference:
-            self.on_reference = state["on_reference"]
-            self.collector = self._new_collector(self.policy)
+        self._follow_schedule(state["task_since"])
         super().load_state_dict(state)
+
+    def _follow_schedule(self, steps: int) -> None:
+        """If the task is another by now, start new episodes in it, at the levels reached."""
+        config, earlier = self.config, self.curriculum
+        if (task := config.task_at(steps)) != self.collector.environment.config:
+            self.task_since, self.curriculum = steps, Curriculum(task.curriculum, config.robots, config.seed)
+            self.curriculum.rng = earlier.rng
+            self.curriculum.inherit(earlier.terrain, earlier.level)
+            self.collector = self._new_collector(self.policy)
 
     def _new_collector(self, policy: Policy) -> Collector:
         config = self.config
-        task = dataclasses.replace(config.task, robot="reference") if self.on_reference else config.task
+        task = config.task_at(self.task_since)
         seed = int(torch.randint(2**62, (), generator=self.generator))
         drive, view, randomness = config.policy.drive, config.policy.view, config.randomness(self.steps)
         environment = Environment(task, drive, view, self.curriculum, config.robots, seed, randomness=randomness)

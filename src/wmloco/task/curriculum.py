@@ -45,6 +45,12 @@ class Curriculum(Stateful):
         self.level = self.easiest.clone()
         self.reviewing = torch.zeros(robots, dtype=torch.bool)
 
+    def inherit(self, terrain: Tensor, level: Tensor) -> None:
+        """Take each terrain's levels from another set of robots, of any number."""
+        for index in terrain.unique().tolist():
+            ours, theirs = self.terrain == index, level[terrain == index]
+            self.level[ours] = theirs[torch.arange(int(ours.sum())) % len(theirs)]
+
     def draw(self, ids: Tensor) -> list[Course]:
         level = self.level[ids].numpy()
         reviewing = self.rng.random(len(ids)) < self.config.review_share

@@ -11,6 +11,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.robot.signals import Control
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
+from wmloco.terrain.course import X0, X1
 
 
 def to_heading_frame(vector_w: Tensor, heading: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,3 +69,13 @@ class Moment:
     def sole_clearance(self) -> Tensor:
         """Height of each sole's centre above the ground. (N, 2)"""
         return self.robot.foot_position_w[..., 2] - g1.FOOT_HALF_SIZE[2] - self.feet.ground
+
+    @cached_property
+    def gap(self) -> tuple[Tensor, Tensor]:
+        """How far the pelvis is past the near edge of the gap that it is over or before, and that gap's width, which
+        is 0 if the next box follows at once. (N,) each"""
+        boxes, x = self.boxes, self.robot.position_w[:, 0]
+        ahead = (boxes[..., X0] <= x[:, None]).sum(dim=1).clamp(1, boxes.shape[1] - 1)
+        rows = torch.arange(len(boxes))
+        near, far = boxes[rows, ahead - 1, X1], boxes[rows, ahead, X0]
+        return x - near, (far - near).clamp(min=0) * (far < boxes[:, 0, X1])

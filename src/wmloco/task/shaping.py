@@ -55,3 +55,24 @@ def feet_crossing(now: Moment) -> Tensor:
 def crouch(now: Moment) -> Tensor:
     """Metres by which the pelvis is lower than 64 cm above the ground that it stands on."""
     return (0.64 - now.robot.position_w[:, 2] + now.support_height).clamp(min=0)
+
+
+@reward_term
+def run_up(now: Moment) -> Tensor:
+    """Speed beyond the command, up to 1.4 m/s, from 0.9 m before a gap. It fades in with widths from 0.35 to 0.65 m."""
+    past_edge, width = now.gap
+    excess = (now.robot.velocity_w[:, 0] - now.command[:, 0]).clamp(-0.3, 1.4)
+    return excess * ((past_edge > -0.9) & (past_edge < 0.2) & ~now.standing) * ((width - 0.35) / 0.3).clamp(0, 1)
+
+
+@reward_term
+def leap(now: Moment) -> Tensor:
+    """Over a gap, away from its edges: the squared speed, times how high the pelvis and the lower foot are.
+
+    Without it the robot settles for a lunge, which cannot grow past about 0.8 m.
+    """
+    past_edge, width = now.gap
+    pelvis = ((now.robot.position_w[:, 2] - now.support_height - 0.55) / 0.25).clamp(0, 1)
+    feet = ((now.sole_clearance.amin(dim=1) + 0.05) / 0.25).clamp(0, 1)
+    over = (past_edge > 0.2) & (past_edge < width - 0.1)
+    return (pelvis + feet) / 2 * now.robot.velocity_w[:, 0].clamp(0, 2.5).square() * over
