@@ -19,7 +19,7 @@ Seed = Annotated[int, Within(0, 2**32 - 1)]
 
 @dataclass(frozen=True)
 class LearnConfig(Settings):
-    """The joint update. A pair of values runs from the first to the second over the second half of `anneal_steps`."""
+    """The joint update. A pair of values decays from the first to the second over the second half of `anneal_steps`."""
 
     horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 30  # steps of each robot in an iteration
     epochs: Annotated[int, Within(1, 100)] = 2
@@ -27,9 +27,9 @@ class LearnConfig(Settings):
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
-    entropy: tuple[NonNegative, NonNegative] = (0.004, 0.0005)
+    entropy: tuple[Positive, Positive] = (0.004, 0.0005)
     target_kl: tuple[Positive, Positive] = (0.03, 0.004)  # the policy's learning rate adapts to keep to this
-    anneal_steps: Steps = 55_000_000
+    anneal_steps: Steps = 46_000_000
     optimiser: Literal["soap", "adam"] = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
     encoder_rate_share: Positive = 0.7  # of the policy's, for the encoders that the world model shares
@@ -48,8 +48,8 @@ class LearnConfig(Settings):
 class FocusConfig(Settings):
     """Once the other terrains are near their top levels, the effort goes to leaping."""
 
-    after: Count = 23_700_000  # steps
-    shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 2.2})  # factors on the curriculum's
+    after: Count = 15_650_000  # steps
+    shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 2.5})  # factors on the curriculum's
     rewards: tuple[str, ...] = ("run_up", "leap")  # terms that are not paid until then
 
 
@@ -60,9 +60,9 @@ class Config(Settings):
     preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
     robots: Annotated[int, Within(1, 65_536)] = 512
-    steps: Steps = 55_000_000  # control steps, summed over robots
-    reference_after: Count = 53_000_000  # steps, after which the reference robot is used
-    randomise_between: tuple[Count, Count] = (16_000_000, 28_000_000)  # steps, over which `task.random` fades in
+    steps: Steps = 46_000_000  # control steps, summed over robots
+    reference_after: Count = 44_500_000  # steps, after which the reference robot is used
+    randomise_between: tuple[Count, Count] = (46_000_000, 70_000_000)  # steps, over which `task.random` fades in
     focus: FocusConfig = field(default_factory=FocusConfig)
     task: TaskConfig = field(default_factory=TaskConfig)
     policy: PolicyConfig = field(default_factory=PolicyConfig)

@@ -61,7 +61,7 @@ class Learner(Stateful):
         """Learn from one rollout, `steps` into the run. Returns the means of the losses."""
         config = self.config
         late = min(max(2 * steps / config.anneal_steps - 1, 0.0), 1.0)
-        entropy, target_kl = (a + (b - a) * late for a, b in (config.entropy, config.target_kl))
+        entropy, target_kl = (a * (b / a) ** late for a, b in (config.entropy, config.target_kl))
         self._set_rates(settling=target_kl / config.target_kl[0])
         samples, robots = self.prepare(rollout), rollout.mean.shape[1]
         totals: dict[str, float] = defaultdict(float)

@@ -39,8 +39,8 @@ CPU_WEIGHTS = {
     "hard_landing": -2.0,
     "feet_crossing": -10.0,
     "crouch": -5.0,
-    "run_up": 11.0,
-    "leap": 11.0,
+    "run_up": 9.0,
+    "leap": 16.0,
 }
 
 
