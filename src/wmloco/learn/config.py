@@ -39,6 +39,9 @@ class LearnConfig(Settings):
     world_model_weight: NonNegative = 0.005
     world_model_share: Annotated[float, Within(0.001, 1)] = 0.4  # of the robots, whose sequences it sees in an epoch
 
+    def annealed(self, pair: tuple[float, float], steps: int) -> float:
+        return pair[0] * (pair[1] / pair[0]) ** min(max(2 * steps / self.anneal_steps - 1, 0.0), 1.0)
+
     def check(self) -> None:
         if self.horizon % STEPS_PER_FRAME:
             raise WmlocoError(f"horizon must be a multiple of {STEPS_PER_FRAME}, the steps in a world-model tick")
@@ -51,6 +54,7 @@ class FocusConfig(Settings):
     after: Count = 15_650_000  # steps
     shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 2.5})  # factors on the curriculum's
     rewards: tuple[str, ...] = ("run_up", "leap")  # terms that are not paid until then
+    fade: Positive = 0.15  # to this share of their weights, as `learn` anneals: a safe landing is what counts
 
 
 @dataclass(frozen=True)

@@ -60,8 +60,7 @@ class Learner(Stateful):
     def update(self, rollout: Rollout, steps: int) -> dict[str, float]:
         """Learn from one rollout, `steps` into the run. Returns the means of the losses."""
         config = self.config
-        late = min(max(2 * steps / config.anneal_steps - 1, 0.0), 1.0)
-        entropy, target_kl = (a * (b / a) ** late for a, b in (config.entropy, config.target_kl))
+        entropy, target_kl = config.annealed(config.entropy, steps), config.annealed(config.target_kl, steps)
         self._set_rates(settling=target_kl / config.target_kl[0])
         samples, robots = self.prepare(rollout), rollout.mean.shape[1]
         totals: dict[str, float] = defaultdict(float)

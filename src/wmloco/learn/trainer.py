@@ -45,7 +45,9 @@ class Trainer(Stateful):
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
         self._follow_schedule(self.steps)
-        self.collector.environment.dice.randomness = self.config.randomness(self.steps)
+        config, environment = self.config, self.collector.environment
+        environment.dice.randomness = config.randomness(self.steps)
+        environment.reward_sum.fade(config.focus.rewards, config.learn.annealed((1, config.focus.fade), self.steps))
         started = time.perf_counter()
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
         collected = time.perf_counter()
