@@ -54,7 +54,7 @@ PAPER = Config(
     steps=30_000 * 8192 * 25,
     reference_after=0,
     randomise_between=(0, 0),
-    focus=FocusConfig(after=0, shares={}, rewards=()),
+    focus=FocusConfig(after=0, until=0, shares={}, later_shares={}, rewards=()),
     task=TaskConfig(
         floor_reward=False,
         failure_penalty=0.0,

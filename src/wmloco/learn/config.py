@@ -49,12 +49,14 @@ class LearnConfig(Settings):
 
 @dataclass(frozen=True)
 class FocusConfig(Settings):
-    """Once the other terrains are near their top levels, the effort goes to leaping."""
+    """A spell in which the effort goes to leaping, once the other terrains are near their top levels."""
 
     after: Count = 15_650_000  # steps
+    until: Count = 28_330_000
     shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 2.5})  # factors on the curriculum's
-    rewards: tuple[str, ...] = ("run_up", "leap")  # terms that are not paid until then
-    fade: Positive = 0.15  # to this share of their weights, as `learn` anneals: a safe landing is what counts
+    later_shares: dict[str, Positive] = field(default_factory=lambda: {"gap": 1.9, "stones": 1.6})  # after the spell
+    rewards: tuple[str, ...] = ("run_up", "leap")  # terms that are not paid before it
+    fade: Positive = 0.15  # they decay toward this share as `learn` anneals, and drop to it after the spell
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,13 @@ class Config(Settings):
             task = replace(task, robot="reference")
         if steps < focus.after:
             return replace(task, rewards={k: weight * (k not in focus.rewards) for k, weight in task.rewards.items()})
-        shares = {name: share * focus.shares.get(name, 1) for name, share in task.curriculum.shares.items()}
+        factors = focus.shares if steps < focus.until else focus.later_shares
+        shares = {name: share * factors.get(name, 1) for name, share in task.curriculum.shares.items()}
         return replace(task, curriculum=replace(task.curriculum, shares=shares))
+
+    def focus_pay(self, steps: int) -> float:
+        """The share of their weights at which `focus.rewards` are paid. In the end, a safe landing is what counts."""
+        return self.learn.annealed((1, self.focus.fade), steps) if steps < self.focus.until else self.focus.fade
 
     def randomness(self, steps: int) -> float:
         """The share of `task.random`'s ranges that is in use, `steps` into the run."""

@@ -47,7 +47,7 @@ class Trainer(Stateful):
         self._follow_schedule(self.steps)
         config, environment = self.config, self.collector.environment
         environment.dice.randomness = config.randomness(self.steps)
-        environment.reward_sum.fade(config.focus.rewards, config.learn.annealed((1, config.focus.fade), self.steps))
+        environment.reward_sum.fade(config.focus.rewards, config.focus_pay(self.steps))
         started = time.perf_counter()
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
         collected = time.perf_counter()
