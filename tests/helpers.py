@@ -26,6 +26,10 @@ def tensor(values):
     return torch.tensor(np.asarray(values), dtype=torch.float32)
 
 
+def everyone(robots):
+    return torch.ones(robots, dtype=torch.bool)
+
+
 def tiny_config(preset=None, **changes):
     return override(make_config(preset, TINY), changes)
 
@@ -37,7 +41,7 @@ class SameCourse:
     def draw(self, ids):
         return [self.course] * len(ids)
 
-    def record(self, ids, ending, tracking):
+    def record(self, ids, ending, tracking, review):
         self.endings += zip(ids.tolist(), ending.tolist(), strict=True)
 
 
@@ -55,7 +59,7 @@ def hold(robots):
 def placed(poses, fidelity="reference", drive=None):
     poses = tensor(poses)
     physics = CpuPhysics(len(poses), fidelity, drive or Drive())
-    physics.place(torch.arange(len(poses)), poses, torch.zeros(len(poses), 3))
+    physics.place(everyone(len(poses)), poses, torch.zeros(len(poses), 3))
     return physics
 
 

@@ -50,7 +50,7 @@ def test_torque_rebuilt_from_the_card_equals_the_simulators(monkeypatch):
         batch.actuator(name).ctrl, batch.joint(name).qvel = pose + e, v
     batch.bind("qfrc_actuator")
     batch.forward()
-    found = [batch.qfrc_actuator[0, physics.model.joint(name).dofadr[0]] for name in described.joints]
+    found = [batch.qfrc_actuator[0, physics.layout.model.joint(name).dofadr[0]] for name in described.joints]
     np.testing.assert_allclose(found, np.array(described.kp) * error - np.array(described.kd) * speed, atol=1e-4)
 
 

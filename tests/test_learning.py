@@ -68,7 +68,7 @@ def test_gradients_reach_what_they_should():
         return {name.split(".")[0] for name, weights in policy.named_parameters() if weights.grad is not None}
 
     encoders, batch = {"depth_encoder", "proprioception_encoder"}, learner.prepare(rollout)
-    assert reached(sum(world_model_loss(policy, rollout, torch.arange(8), trainer.generator))) == encoders | {
+    assert reached(sum(world_model_loss(policy, rollout, torch.arange(8), trainer.collector.generator))) == encoders | {
         "world_model"
     }
     assert reached(learner.evaluate(batch)[1].sum()) == encoders | {"history_encoder", "feature", "backbone", "log_std"}
@@ -77,6 +77,11 @@ def test_gradients_reach_what_they_should():
 
 class Toy:
     """The depth of each frame is set by the last action before it, and by nothing else."""
+
+    device = torch.device("cpu")
+
+    def catch_up(self):
+        pass
 
     def __init__(self, view):
         self.view, self.generator, self.steps, self.action = view, torch.Generator().manual_seed(0), 0, torch.zeros(64)

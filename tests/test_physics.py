@@ -3,12 +3,11 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from helpers import FLAT, STANDING, placed, tensor, with_feet_at
+from helpers import FLAT, STANDING, everyone, placed, tensor, with_feet_at
 from wmloco.robot import g1
 from wmloco.sim.bare import bare_model, bare_stepping_rate
-from wmloco.sim.cpu import ContactOverflowError
 from wmloco.sim.probe import mean_heights, probe_feet
-from wmloco.sim.state import Build
+from wmloco.sim.state import Build, ContactOverflowError
 from wmloco.terrain.kinds import TERRAINS
 from wmloco.terrain.segments import Flat, Gap, Stairs, Stones, build_course
 
@@ -31,7 +30,7 @@ def nominal(count):
 @pytest.mark.parametrize("fidelity", ["fast", "reference"])
 def test_the_feet_carry_the_robots_weight(fidelity):
     physics = placed([STANDING] * 2, fidelity)
-    physics.rebuild(torch.arange(2), nominal(2)._replace(mass=tensor([1, 1.1]), payload=tensor([0, 3])))
+    physics.rebuild(everyone(2), nominal(2)._replace(mass=tensor([1, 1.1]), payload=tensor([0, 3])))
     robot = run(physics, FLAT, 22)
     np.testing.assert_allclose(robot.foot_force_w[..., 2].sum(1) / 9.81, [g1.MASS, 1.1 * g1.MASS + 3], rtol=0.06)
     assert (robot.other_contacts == 0).all()
@@ -39,13 +38,13 @@ def test_the_feet_carry_the_robots_weight(fidelity):
 
 def test_a_payload_leaves_the_centre_of_mass_on_the_robot_far_from_the_origin():
     physics = placed([[100, *AIRBORNE[1:]]])
-    physics.rebuild(torch.arange(1), nominal(1)._replace(payload=tensor([3])))
+    physics.rebuild(everyone(1), nominal(1)._replace(payload=tensor([3])))
     assert run(physics, FLAT, 1).centre_of_mass_w[0, 0] == pytest.approx(100, abs=0.05)
 
 
 def test_a_slippery_robot_slides_farther():
     physics = placed([STANDING] * 2)
-    physics.rebuild(torch.arange(2), nominal(2)._replace(friction=tensor([0.05, 1.0])))
+    physics.rebuild(everyone(2), nominal(2)._replace(friction=tensor([0.05, 1.0])))
     start = run(physics, FLAT, 5).foot_position_w[:, 0, 0]
     physics.push(tensor([[-0.8, 0, 0]] * 2))
     slid = start - run(physics, FLAT, 10).foot_position_w[:, 0, 0]
@@ -54,11 +53,11 @@ def test_a_slippery_robot_slides_farther():
 
 def test_a_target_arrives_after_exactly_its_delay_whatever_the_neighbours_do():
     physics, prompt = placed([AIRBORNE] * 3), placed([AIRBORNE])
-    physics.rebuild(torch.arange(3), nominal(3)._replace(delay=tensor([0.0, 0.01, 0.02])))
+    physics.rebuild(everyone(3), nominal(3)._replace(delay=tensor([0.0, 0.01, 0.02])))
     target = tensor([g1.DEFAULT_POSE] * 3) + 0.3 * torch.eye(29)[3]
     speed = run(physics, FLAT, 1, target).joint_velocity[:, 3]
     assert speed[0] > speed[1] > 0.5 and speed[2].abs() < 1e-6
-    physics.place(torch.arange(1), tensor([AIRBORNE]), torch.zeros(1, 3))
+    physics.place(torch.arange(3) == 0, tensor([AIRBORNE] * 3), torch.zeros(3, 3))
     late, expected = run(physics, FLAT, 1, target), run(prompt, FLAT, 1, target[:1])
     torch.testing.assert_close(late.joint_velocity[2], expected.joint_velocity[0])
 
@@ -106,7 +105,7 @@ def test_mean_heights_equal_dense_sampling():
     x, y = np.meshgrid(0.3 + (np.arange(2000) + 0.5) / 1000, -0.3 + (np.arange(600) + 0.5) / 1000, indexing="ij")
     tops = [np.where((x > b[0]) & (x < b[1]) & (y > b[2]) & (y < b[3]), b[4], -9) for b in boxes]
     expected = np.max(tops, axis=0).clip(-0.5, 0.5).reshape(20, 100, 4, 150).mean(axis=(1, 3))
-    heights = mean_heights(tensor([boxes]), tensor([[0.3, -0.3, 0]]), (20, 4), (0.1, 0.15))
+    heights = mean_heights(tensor([boxes]), tensor([[0.3, -0.3, 0]]), (20, 4), tensor([0.1, 0.15]))
     np.testing.assert_allclose(heights[0], expected, atol=0.01)
 
 

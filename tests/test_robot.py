@@ -7,7 +7,7 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from helpers import FLAT, STANDING, placed, tensor
+from helpers import FLAT, STANDING, everyone, placed, tensor
 from wmloco.robot import camera, g1, motors
 from wmloco.robot.motors import Drive
 from wmloco.sim.model import build_model
@@ -60,9 +60,7 @@ def test_both_models_have_the_same_mass_and_outline():
 def knee_torque(error, speed, strength=1.0, kp=1.0, kd=1.0):
     physics, knee = placed([[0, 0, 5, *STANDING[3:]]]), g1.JOINTS.index("left_knee")
     one, zero, gains = torch.ones(1), torch.zeros(1), tensor([kp, kd])[None, :, None].expand(1, 2, 29)
-    physics.rebuild(
-        torch.arange(1), Build(one, zero, torch.zeros(1, 3), one, strength * torch.ones(1, 29), gains, zero)
-    )
+    physics.rebuild(everyone(1), Build(one, zero, torch.zeros(1, 3), one, strength * torch.ones(1, 29), gains, zero))
     physics.batch.ctrl[0, knee] += error
     physics.batch.qvel[0, 6 + knee] = speed
     physics.batch.forward()

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from helpers import STANDING, environment, hold, tensor, with_feet_at
+from helpers import STANDING, environment, everyone, hold, tensor, with_feet_at
 from wmloco.evaluation.trials import trial_courses
 from wmloco.sim.probe import probe_feet
 from wmloco.task.config import CurriculumConfig
@@ -21,7 +21,7 @@ STEADY = {"slow_share": 0, "pause_share": 0, "wait_share": 0, "turn_share": 0}
 
 def ending_from(pose, course, steps=60, **task):
     world = environment(course, robots=1, restart=False, robot="reference", commands=STEADY, **task)
-    world.physics.place(torch.arange(1), tensor([pose]), torch.zeros(1, 3))
+    world.physics.place(everyone(1), tensor([pose]), torch.zeros(1, 3))
     for _ in range(steps):
         world.step(hold(1))
     return world.episodes.ending.item()
@@ -46,7 +46,7 @@ def test_endings(position, task, expected):
 def scores(kind, course, footsteps, speed=0.8):
     boxes, scorer, found = tensor([course.boxes]), kind(1), []
     if kind is StoneContact:
-        scorer.reset(torch.arange(1), len(course.boxes))
+        scorer.reset(everyone(1), len(course.boxes))
     for left, right in footsteps:
         robot, contact = with_feet_at(left, right), torch.tensor([[left is not AIR, right is not AIR]])
         position = [robot.foot_position_w] if kind is StoneContact else []
@@ -83,18 +83,20 @@ def test_every_reward_term_is_finite_and_the_sum_is_weighted():
 
 @pytest.mark.parametrize("rule", ["success", "tracking"])
 def test_a_perfect_walker_reaches_the_top_and_a_standing_one_does_not_rise(rule):
-    curriculum, ids = Curriculum(CurriculumConfig(rule=rule, ceilings={}), 40, seed=0), torch.arange(40)
+    curriculum, ids = Curriculum(CurriculumConfig(rule=rule, ceilings={}), 40, seed=[0]), torch.arange(40)
     walks = ids % 2 == 0
     for _ in range(80):
-        curriculum.draw(ids)
-        curriculum.record(ids, torch.where(walks, Ending.SUCCESS, Ending.NO_PROGRESS), torch.where(walks, 1.0, 0.08))
+        review = torch.tensor([course.review for course in curriculum.draw(ids)])
+        curriculum.record(
+            ids, torch.where(walks, Ending.SUCCESS, Ending.NO_PROGRESS), torch.where(walks, 1.0, 0.08), review
+        )
     torch.testing.assert_close(curriculum.level, torch.where(walks, curriculum.hardest, curriculum.easiest))
 
 
 def test_no_seed_makes_training_and_evaluation_share_random_numbers():
     from wmloco.evaluation.trials import trial_seed
 
-    practice = Curriculum(CurriculumConfig(), 1, seed=0).rng.random()
+    practice = Curriculum(CurriculumConfig(), 1, seed=[0]).rng.random()
     assert practice != np.random.default_rng(trial_seed(0)).random()
     assert len({course.goal_x for seed in (0, 1) for course in trial_courses("stones", "hard", 5, seed)}) == 10
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from wmloco.errors import WmlocoError
 
 if TYPE_CHECKING:
+    from wmloco.benchmarks.suite import bench
     from wmloco.deploy.controller import run_controller
     from wmloco.deploy.log import read_log, replay
     from wmloco.evaluation.demo import demo
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "WmlocoError",
+    "bench",
     "demo",
     "evaluate",
     "export",
@@ -31,6 +33,7 @@ __all__ = [
     "train",
 ]
 _HOMES = {
+    "bench": "benchmarks.suite",
     "demo": "evaluation.demo",
     "evaluate": "evaluation.scores",
     "export": "learn.export",

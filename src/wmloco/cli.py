@@ -10,11 +10,12 @@ import tyro
 
 import wmloco
 from wmloco.errors import WmlocoError
-from wmloco.files import check_writable
+from wmloco.files import check_writable, write_json
 
 Policy = Annotated[Path | None, tyro.conf.Positional, tyro.conf.arg(metavar="POLICY")]
 File = Annotated[Path | None, tyro.conf.arg(metavar="FILE")]
 Run = Annotated[Path | None, tyro.conf.arg(metavar="RUN")]
+Engine = Annotated[Literal["mujoco", "warp"] | None, tyro.conf.arg(metavar="{mujoco,warp}")]
 Number = Annotated[int | None, tyro.conf.arg(metavar="N")]
 
 
@@ -40,6 +41,8 @@ def train(
     seed: Number = None,
     out: Run = None,
     resume: Run = None,
+    device: Literal["cpu", "cuda"] = "cpu",
+    physics: Engine = None,
 ) -> None:
     """Train a policy. Ctrl-C saves the run and stops.
 
@@ -52,8 +55,21 @@ def train(
         seed: By default, 0.
         out: A new folder for the run; by default, one under runs/.
         resume: A run to go on with.
+        device: Where the learner runs.
+        physics: mujoco runs on the CPU, and warp on the device; by default, warp with cuda.
     """
-    wmloco.train(preset, method=method, config=config, steps=steps, minutes=minutes, seed=seed, out=out, resume=resume)
+    wmloco.train(
+        preset,
+        method=method,
+        config=config,
+        steps=steps,
+        minutes=minutes,
+        seed=seed,
+        out=out,
+        resume=resume,
+        device=device,
+        physics=physics,
+    )
 
 
 def evaluate(
@@ -168,6 +184,31 @@ def replay(log: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="LOG
     print(f"{len(logged)} steps; the targets differ by at most {abs(logged - replayed).max():.2g} rad")
 
 
+def bench(
+    robots: tuple[int, ...] = (16, 512, 5120),
+    seconds: float = 20.0,
+    rates_only: bool = False,
+    device: Literal["cpu", "cuda"] = "cpu",
+    physics: Engine = None,
+    json: File = None,
+) -> None:
+    """Measure speed and memory, against MuJoCo stepping alone.
+
+    Args:
+        robots: The sizes to measure.
+        seconds: Spent on the rates of each size.
+        rates_only: Do not time start-up, evaluation, export and inference.
+        device: Where the learner runs.
+        physics: mujoco runs on the CPU, and warp on the device; by default, warp with cuda.
+        json: Also write the results to this file.
+    """
+    if json:
+        check_writable(json)
+    results = wmloco.bench(robots, seconds=seconds, rates_only=rates_only, device=device, physics=physics, say=print)
+    if json:
+        write_json(json, results)
+
+
 COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo,
     "train": train,
@@ -176,6 +217,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "deploy": deploy,
     "sim-robot": sim_robot,
     "replay": replay,
+    "bench": bench,
 }
 
 

@@ -1,6 +1,7 @@
 """Reading and writing files so that a failure names its cause and leaves the old file whole."""
 
 import contextlib
+import json
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -39,6 +40,10 @@ def write_atomically(path: Path, data: bytes) -> None:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, contents: object) -> None:
+    write_atomically(path, (json.dumps(contents, indent=1) + "\n").encode())
 
 
 def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:

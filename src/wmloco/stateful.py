@@ -50,8 +50,10 @@ def _save(value: Any) -> Any:
 
 
 def _load(value: Any, saved: Any) -> Any:
-    if isinstance(value, torch.Tensor | int | float):
+    if isinstance(value, int | float):
         return saved
+    if isinstance(value, torch.Tensor):
+        return saved.to(value.device)
     if isinstance(value, torch.Generator):
         value.set_state(saved)
     elif isinstance(value, np.random.Generator):

@@ -5,16 +5,22 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+import torch
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, read_checkpoint, refusing_misfits
+from wmloco.learn.config import Config
+from wmloco.learn.placement import Placement, place
 from wmloco.learn.progress import Progress
 from wmloco.learn.run import RunFolder, claim
+from wmloco.learn.team import Team, distributed_team, forked_team, under_torchrun
 from wmloco.learn.trainer import Trainer
+from wmloco.machine import torch_threads
 from wmloco.presets import make_config
 from wmloco.settings import override
 from wmloco.sim.bare import bare_stepping_rate
@@ -33,12 +39,14 @@ def train(
     seed: int | None = None,
     out: str | Path | None = None,
     resume: str | Path | None = None,
+    device: str = "cpu",
+    physics: str | None = None,
     quiet: bool = False,
 ) -> Path:
     """Train until the run has `steps` steps, `minutes` have passed, or SIGINT or SIGTERM comes. Returns its folder.
 
     `config` is a TOML file, or a nested table, of values to use in place of the preset's. `resume` is a run to go on
-    with, in its own folder or, with `out`, in a new one.
+    with, in its own folder or, with `out`, in a new one. `physics` is "mujoco", or "warp", the default on "cuda".
     """
     if minutes is not None and not minutes > 0:
         raise WmlocoError(f"minutes must be more than 0, not {minutes}")
@@ -46,38 +54,71 @@ def train(
     changes: dict[str, Any] = {name: value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
     if resume is None:
         changes["policy"] = {"method": method} if method else {}
-        trainer = Trainer(override(make_config(preset, config), changes))
+        chosen, state = make_config(preset, config), None
     elif any(value is not None for value in (preset, method, config, seed)):
         raise WmlocoError("a resumed run keeps its preset, method, config and seed; only steps and minutes can be set")
     else:
-        trainer = _resumed(Path(resume), changes)
-    folder = Path(out) if out else _own_folder(Path(resume)) if resume else _unused_folder(trainer)
+        _, chosen, _, state = read_checkpoint(resume)
+        if state is None:
+            raise WmlocoError(f"{resume} holds only a policy; resume from the run's folder or its {CHECKPOINT_NAME}")
+    chosen = override(chosen, changes)
+    placement = place(chosen, device, physics)
+    folder = Path(out) if out else _own_folder(Path(resume)) if resume else _unused_folder(chosen)
 
-    with claim(folder, new=bool(out or not resume)), _stop_requests() as stop:
-        run, started = RunFolder(folder, trainer), time.monotonic()
-        with Progress(trainer, folder, deadline, quiet) as progress:
-            saved = started
-            while trainer.steps < trainer.config.steps and time.monotonic() < deadline and not stop.is_set():
-                figures = trainer.iterate()
-                run.log(figures)
-                progress.show(figures)
-                if time.monotonic() - saved > _SAVE_EVERY:
-                    run.save()
-                    saved = time.monotonic()
-        run.save()
-        timed = not (quiet or stop.is_set()) and time.monotonic() - started > _WORTH_TIMING
-        progress.conclude(bare_stepping_rate() if timed else None)
+    def join(team: Team) -> Trainer:
+        trainer = Trainer(chosen, placement, team)
+        if state:
+            with about(resume), refusing_misfits():
+                trainer.load_state_dict(state)
+        return trainer
+
+    with _stop_requests() as stop, teamed(placement, lambda team: follow(join(team), stop)) as team:
+        trainer, started = join(team), time.monotonic()
+        if team.rank:
+            follow(trainer, stop)
+            return folder
+        with claim(folder, new=bool(out or not resume)), Progress(trainer, folder, deadline, quiet) as progress:
+            _lead(trainer, folder, progress, stop, deadline)
+    timed = not (quiet or stop.is_set() or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
+    progress.conclude(bare_stepping_rate() if timed else None)
     return folder
 
 
-def _resumed(source: Path, changes: Mapping[str, Any]) -> Trainer:
-    checkpoint = read_checkpoint(source)
-    trainer = Trainer(override(checkpoint.config, changes))
-    with about(source), refusing_misfits():
-        if checkpoint.training is None:
-            raise WmlocoError(f"it holds only a policy; resume from the run's folder or its {CHECKPOINT_NAME}")
-        trainer.load_state_dict(checkpoint.training)
-    return trainer
+def _lead(trainer: Trainer, folder: Path, progress: Progress, stop: threading.Event, deadline: float) -> None:
+    _, done = agree(trainer.team, save=True)
+    run, saved = RunFolder(folder, trainer, trainer.state_dict()), time.monotonic()
+    while not done:
+        done = trainer.steps >= trainer.config.steps or time.monotonic() > deadline or stop.is_set()
+        save, done = agree(trainer.team, time.monotonic() - saved > _SAVE_EVERY, done)
+        if save:
+            run.save(trainer.state_dict())
+            saved = time.monotonic()
+        else:
+            figures = trainer.iterate()
+            run.log(figures)
+            progress.show(figures)
+
+
+def follow(trainer: Trainer, stop: threading.Event) -> None:
+    """What every rank but the leader does."""
+    done = False
+    while not done:
+        save, done = agree(trainer.team, stop=stop.is_set())
+        trainer.state_dict() if save else trainer.iterate()
+
+
+def agree(team: Team, save: bool = False, stop: bool = False) -> tuple[bool, bool]:
+    """Whether the team's next act is to save, and not to iterate; and whether that is its last. Any rank may ask."""
+    saving, stopping = team.total(torch.tensor([save or stop, stop], dtype=torch.float32)).bool().tolist()
+    return saving, stopping
+
+
+@contextlib.contextmanager
+def teamed(placement: Placement, work: Callable[[Team], object]) -> Iterator[Team]:
+    """This process's place in its team. Ranks that are forked here do `work`."""
+    team = distributed_team(placement.device) if under_torchrun() else forked_team(placement.forks, work)
+    with torch_threads(placement.torch_threads), team as joined:
+        yield joined
 
 
 def _own_folder(source: Path) -> Path:
@@ -86,8 +127,8 @@ def _own_folder(source: Path) -> Path:
     return source if source.is_dir() else source.parent
 
 
-def _unused_folder(trainer: Trainer) -> Path:
-    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{trainer.config.policy.method}-seed{trainer.config.seed}"
+def _unused_folder(config: Config) -> Path:
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{config.policy.method}-seed{config.seed}"
     return Path("runs", stem)
 
 

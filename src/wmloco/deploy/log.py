@@ -13,7 +13,7 @@ import numpy as np
 from wmloco.deploy.pilot import Hold, Pilot, Stage
 from wmloco.deploy.runtime import OnnxPolicy
 from wmloco.errors import WmlocoError
-from wmloco.files import about, write_atomically
+from wmloco.files import about, write_atomically, write_json
 from wmloco.robot import g1
 from wmloco.robot.card import Card
 
@@ -68,7 +68,7 @@ class Log:
             self.error = self.error or str(error)
 
     def _write_notes(self) -> None:
-        write_atomically(self.folder / "run.json", json.dumps(self._notes, indent=1).encode())
+        write_json(self.folder / "run.json", self._notes)
 
     def _write(self) -> None:
         while record := self._records.get():

@@ -1,7 +1,6 @@
 """Success rates, cell by cell."""
 
 import dataclasses
-import json
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -11,7 +10,7 @@ from typing import Annotated, Any
 
 from wmloco.evaluation.actors import Actor, load_actor
 from wmloco.evaluation.trials import Trial, one_course, trial_courses, trial_seed
-from wmloco.files import write_atomically
+from wmloco.files import write_json
 from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within
 from wmloco.task.endings import Ending
@@ -65,7 +64,7 @@ class Results:
     def write_json(self, path: str | Path) -> None:
         cells = [{**dataclasses.asdict(cell), "rate": cell.rate, "interval": cell.interval} for cell in self.cells]
         contents = {"version": RESULTS_VERSION, "policy": self.policy, **vars(self.conditions), "cells": cells}
-        write_atomically(Path(path), (json.dumps(contents, indent=1) + "\n").encode())
+        write_json(Path(path), contents)
 
 
 def evaluate(

@@ -75,7 +75,7 @@ class _Given:
     def draw(self, ids: Tensor) -> list[Course]:
         return [self.courses[index] for index in ids.tolist()]
 
-    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor) -> None:
+    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor, review: Tensor) -> None:
         """No course depends on an earlier episode."""
 
 

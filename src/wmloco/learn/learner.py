@@ -1,15 +1,17 @@
 """The joint update: PPO and the world model, on the same fresh data, in the same gradient steps."""
 
+import functools
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from wmloco.learn.config import LearnConfig
+from wmloco.learn.descent import Descent
 from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, world_model_loss
 from wmloco.learn.rollout import Rollout
-from wmloco.learn.soap import Soap
+from wmloco.learn.team import Team
 from wmloco.nets.layers import mlp
 from wmloco.nets.observation import CUE_SIZE
 from wmloco.nets.policy import Policy
@@ -40,12 +42,14 @@ class Batch(NamedTuple):
 
 
 class Learner(Stateful):
-    """Owns the policy, the critic and their optimiser."""
+    """Owns the policy, the critic and their optimiser: all that the ranks of a team share."""
 
-    def __init__(self, policy: Policy, privileged_size: int, config: LearnConfig, generator: torch.Generator) -> None:
-        self.policy, self.config, self.generator = policy, config, generator
+    def __init__(self, policy: Policy, privileged_size: int, config: LearnConfig, team: Team) -> None:
+        self.policy, self.config, self.team = policy, config, team
         layers = policy.config.critic_layers
         self.critic = mlp(policy.observer.frame_size + CUE_SIZE + privileged_size, [*layers, 1]) if layers else None
+        if self.critic:
+            self.critic.to(policy.log_std.device)
         self.rate = config.learning_rate
         groups = {
             "encoders": [*policy.depth_encoder.parameters(), *policy.proprioception_encoder.parameters()],
@@ -54,37 +58,37 @@ class Learner(Stateful):
         }
         taken = {parameter for group in groups.values() for parameter in group}
         groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
-        listed = [{"name": name, "params": group, "lr": self.rate} for name, group in groups.items() if group]
-        self.optimiser = Soap(listed) if config.optimiser == "soap" else torch.optim.Adam(listed, fused=True)
+        self.descent = Descent(groups, config, team)
 
-    def update(self, rollout: Rollout, steps: int) -> dict[str, float]:
+    def update(self, rollout: Rollout, steps: int, generator: torch.Generator) -> dict[str, float]:
         """Learn from one rollout, `steps` into the run. Returns the means of the losses."""
         config = self.config
         entropy, target_kl = config.annealed(config.entropy, steps), config.annealed(config.target_kl, steps)
         self._set_rates(settling=target_kl / config.target_kl[0])
         samples, robots = self.prepare(rollout), rollout.mean.shape[1]
-        totals: dict[str, float] = defaultdict(float)
+        totals: dict[str, Any] = defaultdict(float)
+        shuffled = functools.partial(torch.randperm, generator=generator, device=generator.device)
         for _ in range(config.epochs):
-            ticks = torch.randperm(len(samples.image), generator=self.generator).tensor_split(config.minibatches)
+            ticks = shuffled(len(samples.image)).tensor_split(config.minibatches)
             count = max(round(config.world_model_share * robots / config.minibatches), 1)
             for chosen in ticks:
                 batch = Batch(*(values.index_select(0, chosen) for values in samples))
                 losses, mean = self._ppo_losses(batch)
                 loss = losses["surrogate"] + losses["value"] - entropy * self.policy.log_std.sum()
                 if self.policy.world_model:
-                    ids = torch.randperm(robots, generator=self.generator)[:count]
-                    parts = world_model_loss(self.policy, rollout, ids, self.generator)
+                    parts = world_model_loss(self.policy, rollout, shuffled(robots)[:count], generator)
                     loss = loss + config.world_model_weight * sum(parts)
                     losses |= {f"world_model_{name}": part for name, part in parts._asdict().items()}
-                totals["skipped_steps"] += not self._descend(loss)
+                totals["skipped_steps"] += not self.descent.step(loss)
                 for name, part in losses.items():
-                    totals[name] += part.item() / (config.epochs * config.minibatches)
+                    totals[name] += part.detach() / (config.epochs * config.minibatches)
         with torch.no_grad():
             std = self.policy.log_std.exp()
-            kl = _mean(Gaussian(batch.mean, rollout.std).kl(Gaussian(mean, std)), batch.valid).item()
+            kl = self._team_mean(Gaussian(batch.mean, rollout.std).kl(Gaussian(mean, std)), batch.valid).item()
         factor = 1 / 1.15 if kl > 1.3 * target_kl else 1.15 if kl < target_kl / 1.3 else 1.0
         self.rate = min(max(self.rate * factor, _RATE_LIMITS[0]), _RATE_LIMITS[1])
-        return {**totals, "kl": kl, "learning_rate": self.rate, "action_std": std.mean().item()}
+        means = {name: float(total) for name, total in totals.items()}
+        return {**means, "kl": kl, "learning_rate": self.rate, "action_std": std.mean().item()}
 
     @torch.no_grad()
     def prepare(self, rollout: Rollout) -> Batch:
@@ -99,13 +103,13 @@ class Learner(Stateful):
         # A trace stops at an ending, and just before a step whose simulation diverged.
         ended = (ending != Ending.NONE) | torch.cat([~valid[1:], valid.new_zeros(1, valid.shape[1])])
         advantage = advantages(reward, value, is_failure(ending), ended, self.config.discount, self.config.trace_decay)
-        centred = advantage - _mean(advantage, valid)
+        centred = advantage - self._team_mean(advantage, valid)
         steps = [
             *(values[:-1] for values in (rollout.frame, rollout.past, rollout.cue, rollout.privileged)),
             rollout.mean,
             rollout.action,
             log_probability(rollout.action, rollout.mean, rollout.std.log()),
-            centred / (_mean(centred.square(), valid).sqrt() + 1e-8),
+            centred / (self._team_mean(centred.square(), valid).sqrt() + 1e-8),
             (advantage + value[:-1]) / VALUE_SCALE,
             valid,
         ]
@@ -139,19 +143,11 @@ class Learner(Stateful):
             "critic": config.critic_rate * settling,
             "world_model": config.world_model_rate * settling,
         }
-        for group in self.optimiser.param_groups:
-            group["lr"] = rates[group["name"]]
+        self.descent.set_rates(rates)
 
-    def _descend(self, loss: Tensor) -> bool:
-        """One gradient step, unless a gradient is not finite."""
-        self.optimiser.zero_grad()
-        loss.backward()
-        limit = self.config.max_gradient_norm
-        norms = [nn.utils.clip_grad_norm_(group["params"], limit) for group in self.optimiser.param_groups]
-        finite = bool(torch.stack(norms).isfinite().all())
-        if finite:
-            self.optimiser.step()
-        return finite
+    def _team_mean(self, values: Tensor, valid: Tensor) -> Tensor:
+        total, count = self.team.total(torch.stack([(values * valid).sum(), valid.sum().float()]))
+        return total / count.clamp(min=1)
 
 
 def _mean(values: Tensor, valid: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: t
     for tick, embedded in enumerate(embedding.unbind()):
         memory = model.remember(memory, latent, actions[tick], first[tick], flipped[tick])
         mean, std = model.posterior(memory, embedded)
-        latent = mean + std * torch.randn(mean.shape, generator=generator)
+        latent = mean + std * torch.randn(mean.shape, generator=generator, device=mean.device)
         states.append((memory, latent, mean, std))
     memory, latent, mean, std = map(torch.stack, zip(*states, strict=True))
     posterior, prior, predicted = Gaussian(mean, std), model.prior(memory), model.decode(memory, latent)

@@ -1,14 +1,10 @@
 """Which code, and which machine, made a policy."""
 
 import json
-import platform
-import re
 import subprocess
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-
-import torch
 
 from wmloco.settings import Settings
 
@@ -26,14 +22,8 @@ class Origin(Settings):
     minutes: float = 0.0
 
 
-def this_origin() -> Origin:
-    return Origin(metadata.version("wmloco"), _commit(), describe_machine())
-
-
-def describe_machine() -> str:
-    info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.processor() or platform.machine()}, threads: {torch.get_num_threads()}"
+def this_origin(machine: str) -> Origin:
+    return Origin(metadata.version("wmloco"), _commit(), machine)
 
 
 def _commit() -> str:

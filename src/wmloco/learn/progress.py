@@ -10,7 +10,6 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from wmloco.learn.origin import describe_machine
 from wmloco.learn.trainer import Trainer
 
 _LINE_EVERY = 60.0  # seconds, where the output is not a terminal
@@ -32,7 +31,7 @@ class Progress:
             f"Training {config.policy.method} ({config.preset} preset, seed {config.seed}) in {self.folder}\n"
             f"  {config.robots:,} robots x {config.learn.horizon} steps an iteration; {weights:,} weights\n"
             f"  {config.steps:,} steps in all, {max(config.steps - trainer.steps, 0):,} to go\n"
-            f"  {describe_machine()}"
+            f"  {trainer.machine}"
         )
         if self.console.is_terminal:
             self._live.start()

@@ -1,6 +1,6 @@
 """Collecting experience."""
 
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -35,30 +35,38 @@ def _stack(records: list[Record]) -> Record:
     return type(records[0])(*map(torch.stack, zip(*records, strict=True)))
 
 
+def _to(record: Any, device: torch.device) -> Any:
+    """The policy may be on a GPU while the robots are on the CPU."""
+    if record[0].device == device:
+        return record
+    return type(record)(*(values if values is None else values.to(device) for values in record))
+
+
 class Collector(Stateful):
     """Runs a policy in an environment, and keeps its recurrent state from one rollout to the next."""
 
     def __init__(self, environment: Environment, carry: Carry, generator: torch.Generator) -> None:
         self.environment, self.carry, self.generator = environment, carry, generator
-        self.last_tick_reward = torch.zeros(len(carry.age))
+        self.last_tick_reward = torch.zeros_like(carry.age)
 
     @torch.no_grad()
     def collect(self, policy: Policy, horizon: int) -> Rollout:
-        environment, start = self.environment, self.carry
+        environment, start, device = self.environment, self.carry, self.carry.age.device
         decisions: list[Decision] = []
         transitions, privileged, ticks = [], [], []
         for step in range(horizon + 1):
-            noise = torch.randn(self.carry.actions[:, 0].shape, generator=self.generator)
-            control, carry, decision = policy.step(self.carry, environment.sense(), noise)
+            noise = torch.randn(self.carry.actions[:, 0].shape, generator=self.generator, device=device)
+            control, carry, decision = policy.step(self.carry, _to(environment.sense(), device), noise)
             decisions.append(decision)
-            privileged.append(environment.privileged().flatten(carry.mirrored))
+            privileged.append(_to(environment.privileged(), device).flatten(carry.mirrored))
             if decision.glimpse:
                 ticks.append((decision.glimpse, carry))
             if step < horizon:  # the last pass only looks, for the value of the final state
                 self.carry = carry
-                transitions.append(environment.step(control))
+                transitions.append(environment.step(_to(control, environment.device)))
 
-        transition = _stack(transitions)
+        environment.catch_up()
+        transition = _to(_stack(transitions), device)
         earned = transition.reward.unflatten(0, (-1, STEPS_PER_FRAME)).sum(dim=1)
         tick_reward, self.last_tick_reward = torch.cat([self.last_tick_reward[None], earned[:-1]]), earned[-1]
         glimpse = _stack([glimpse for glimpse, _ in ticks[:-1]])

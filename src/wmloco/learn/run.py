@@ -5,6 +5,7 @@ import dataclasses
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import filelock
 import tomli_w
@@ -44,11 +45,11 @@ def claim(folder: Path, new: bool) -> Iterator[None]:
 class RunFolder:
     """Writes one trainer's files. Events are written as they come, so that a full disk is an ordinary error."""
 
-    def __init__(self, folder: Path, trainer: Trainer) -> None:
-        self.folder, self.trainer, self.origin = folder, trainer, this_origin()
+    def __init__(self, folder: Path, trainer: Trainer, state: dict[str, Any]) -> None:
+        self.folder, self.trainer, self.origin = folder, trainer, this_origin(trainer.machine)
         self._events = folder / f"events.out.tfevents.{time.time_ns()}"
         config = {"version": CONFIG_VERSION, **dataclasses.asdict(trainer.config)}
-        self.save()
+        self.save(state)
         write_atomically(folder / "config.toml", tomli_w.dumps(config).encode())
         self._record(Event(file_version="brain.Event:2"))
         # TensorBoard then hides whatever an earlier process logged after its last checkpoint.
@@ -58,11 +59,12 @@ class RunFolder:
         values = [Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
         self._record(Event(step=self.trainer.steps, summary=Summary(value=values)))
 
-    def save(self) -> None:
+    def save(self, state: dict[str, Any]) -> None:
+        """`state` is the trainer's."""
         trainer = self.trainer
         origin = dataclasses.replace(self.origin, steps=trainer.steps, minutes=trainer.seconds / 60)
         checkpoint = Checkpoint(trainer.policy, trainer.config, origin)
-        write_checkpoint(self.folder / CHECKPOINT_NAME, checkpoint._replace(training=trainer.state_dict()))
+        write_checkpoint(self.folder / CHECKPOINT_NAME, checkpoint._replace(training=state))
         write_checkpoint(self.folder / POLICY_NAME, checkpoint)
         summary = {"seed": trainer.config.seed, **dataclasses.asdict(origin)}
         write_atomically(self.folder / "origin.toml", tomli_w.dumps(summary).encode())

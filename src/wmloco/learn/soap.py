@@ -33,7 +33,7 @@ class Soap(torch.optim.Optimizer):
         if not state:
             state.update(step=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
             for side, size in zip(("left", "right"), gradient.shape if is_matrix else (), strict=False):
-                state[side], state[f"{side}_covariance"] = torch.eye(size), torch.zeros(size, size)
+                state[side], state[f"{side}_covariance"] = torch.eye(size).to(gradient), gradient.new_zeros(size, size)
         state["step"] = step = state["step"] + 1
         rotated = state["left"].T @ gradient @ state["right"] if is_matrix else gradient
         state["mean"].lerp_(rotated, 1 - _BETAS[0])

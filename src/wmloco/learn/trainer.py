@@ -5,59 +5,68 @@ from typing import Any
 
 import torch
 
+from wmloco import machine
 from wmloco.learn.config import Config
 from wmloco.learn.learner import Learner
+from wmloco.learn.placement import Placement
 from wmloco.learn.rollout import Collector, Rollout
+from wmloco.learn.team import Team
 from wmloco.learn.tuning import fast_products, keep_freed_memory
 from wmloco.nets.policy import Policy
 from wmloco.robot.motors import CONTROL_DT
-from wmloco.stateful import Stateful
 from wmloco.task.curriculum import Curriculum
 from wmloco.task.endings import Ending
 from wmloco.task.environment import Environment
 
 _SUCCESS_DECAY = 0.95  # for each iteration, of the counts behind the success rates
+_TOTALS = ("steps", "seconds", "diverged", "task_since", "outcomes")
 
 
-class Trainer(Stateful):
-    """All that a run is, apart from its files. Its `state_dict` lets the run go on exactly."""
+class Trainer:
+    """One rank of a run, apart from its files. Every rank must make the same calls in the same order."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, placement: Placement | None = None, team: Team | None = None) -> None:
         keep_freed_memory()
-        self.config = config
+        self.config, self.placement, self.team = config, placement or Placement(), team or Team()
+        self.robots = len(range(self.team.rank, config.robots, self.team.size))  # this rank's
         self.steps, self.seconds, self.diverged = 0, 0.0, 0
         self.task_since = 0  # the step count at which the environment was made
-        self.generator = torch.Generator().manual_seed(config.seed)
-        self.curriculum = Curriculum(config.task_at(0).curriculum, config.robots, config.seed)
-        self.outcomes = torch.zeros(2, len(self.curriculum.names))  # recent successes and episodes, by terrain
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(config.seed)
-            policy = Policy(config.policy)
-            self.collector = self._new_collector(policy)
-            privileged = self.collector.environment.privileged().flatten(self.collector.carry.mirrored)
-            self.learner = Learner(policy, privileged.shape[1], config.learn, self.generator)
+            torch.default_generator.manual_seed(config.seed)
+            self.policy = Policy(config.policy).to(self.placement.device)
+            self._start_robots()
+            environment = self.collector.environment
+            privileged = environment.privileged().flatten(environment.running)
+            self.learner = Learner(self.policy, privileged.shape[1], config.learn, self.team)
+        self.outcomes = torch.zeros(2, len(self.curriculum.names))  # recent successes and episodes, by terrain
 
     @property
-    def policy(self) -> Policy:
-        return self.learner.policy
+    def machine(self) -> str:
+        device, engine, _, threads = self.placement
+        gpu = f" and {torch.cuda.get_device_name(device)}" if device.type == "cuda" else ""
+        workers = f"processes x threads: {self.team.size} x {engine.threads or threads}"
+        return f"{machine.processor()}{gpu}; {engine.name}; {workers}"
 
     @fast_products()
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
-        self._follow_schedule(self.steps)
+        started = time.perf_counter()
+        if self.config.task_at(self.steps) != self.collector.environment.config:
+            self.task_since = self.steps
+            self._start_robots([self.curriculum.state_dict()])
         config, environment = self.config, self.collector.environment
         environment.dice.randomness = config.randomness(self.steps)
         environment.reward_sum.fade(config.focus.rewards, config.focus_pay(self.steps))
-        started = time.perf_counter()
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
+        figures = self._task_figures(rollout)
         collected = time.perf_counter()
-        losses = self.learner.update(rollout, self.steps)
+        losses = self.learner.update(rollout, self.steps, self.collector.generator)
         finished = time.perf_counter()
         steps = self.config.steps_per_iteration
         self.steps += steps
         self.seconds += finished - started
         return {
-            **self._task_figures(rollout),
+            **figures,
             **{f"learn/{name}": value for name, value in losses.items()},
             "time/minutes": self.seconds / 60,
             "time/steps_per_second": steps / (finished - started),
@@ -65,42 +74,66 @@ class Trainer(Stateful):
             "time/update_us_per_step": 1e6 * (finished - collected) / steps,
         }
 
+    def state_dict(self) -> dict[str, Any]:
+        """Complete on the leader."""
+        ranks = self.team.gather({"curriculum": self.curriculum.state_dict(), "collector": self.collector.state_dict()})
+        totals = {name: getattr(self, name) for name in _TOTALS}
+        return totals | {"learner": self.learner.state_dict(), "setup": self._setup(), "ranks": ranks}
+
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._follow_schedule(state["task_since"])
-        super().load_state_dict(state)
+        """On as many ranks and the same devices, the run goes on exactly. Otherwise, new episodes start at the levels
+        that were reached."""
+        vars(self).update({name: state[name] for name in _TOTALS})
+        self.learner.load_state_dict(state["learner"])
+        self._start_robots([rank["curriculum"] for rank in state["ranks"]])
+        if state["setup"] == self._setup():
+            self.curriculum.load_state_dict(state["ranks"][self.team.rank]["curriculum"])
+            self.collector.load_state_dict(state["ranks"][self.team.rank]["collector"])
 
-    def _follow_schedule(self, steps: int) -> None:
-        """If the task is another by now, start new episodes in it, at the levels reached."""
-        config, earlier = self.config, self.curriculum
-        if (task := config.task_at(steps)) != self.collector.environment.config:
-            self.task_since, self.curriculum = steps, Curriculum(task.curriculum, config.robots, config.seed)
-            self.curriculum.rng = earlier.rng
-            self.curriculum.inherit(earlier.terrain, earlier.level)
-            self.collector = self._new_collector(self.policy)
+    def _setup(self) -> str:
+        return f"{self.team.size} {self.placement.device.type} {self.placement.engine.name}"
 
-    def _new_collector(self, policy: Policy) -> Collector:
-        config = self.config
-        task = config.task_at(self.task_since)
-        seed = int(torch.randint(2**62, (), generator=self.generator))
-        drive, view, randomness = config.policy.drive, config.policy.view, config.randomness(self.steps)
-        environment = Environment(task, drive, view, self.curriculum, config.robots, seed, randomness=randomness)
-        return Collector(environment, policy.initial_carry(config.robots), self.generator)
+    def _start_robots(self, earlier: list[dict[str, Any]] | None = None) -> None:
+        """New episodes in today's task, at the levels of the `earlier` curricula's states."""
+        config, task = self.config, self.config.task_at(self.task_since)
+        self.curriculum = Curriculum(task.curriculum, self.robots, (config.seed, self.team.rank, self.steps))
+        if earlier:
+            self.curriculum.inherit(*(torch.cat([state[name] for state in earlier]) for name in ("terrain", "level")))
+        world_seed, action_seed = self.curriculum.rng.integers(2**62, size=2).tolist()
+        environment = Environment(
+            task,
+            config.policy.drive,
+            config.policy.view,
+            self.curriculum,
+            self.robots,
+            world_seed,
+            randomness=config.randomness(self.steps),
+            engine=self.placement.engine,
+        )
+        generator = torch.Generator(self.placement.device).manual_seed(action_seed)
+        self.collector = Collector(environment, self.policy.initial_carry(self.robots), generator)
 
     def _task_figures(self, rollout: Rollout) -> dict[str, float]:
-        reward, ending, valid, terms = rollout.transition
-        steps, terrain = max(int(valid.sum()), 1), self.curriculum.terrain
-        counts = torch.bincount(ending.flatten(), minlength=len(Ending)).tolist()
-        self.diverged += counts[Ending.DIVERGED]
-        by_robot = torch.stack([(ending == Ending.SUCCESS).sum(dim=0), (ending != Ending.NONE).sum(dim=0)]).float()
-        self.outcomes = (_SUCCESS_DECAY * self.outcomes).index_add(1, terrain, by_robot)
-        figures = {"task/reward_per_second": float(reward.sum()) / steps / CONTROL_DT}
-        figures |= {f"endings/{cause.name.lower()}": float(counts[cause]) for cause in Ending if cause != Ending.NONE}
-        for name, total in zip(
-            self.collector.environment.reward_sum.names, terms.sum(dim=(0, 2)).tolist(), strict=True
-        ):
-            figures[f"reward/{name}"] = total / steps
-        for index, name in enumerate(self.curriculum.names):
-            if (terrain == index).any():
-                figures[f"success/{name}"] = float(self.outcomes[0, index] / self.outcomes[1, index].clamp(min=1e-9))
-                figures[f"level/{name}"] = float(self.curriculum.level[terrain == index].mean())
-        return figures
+        """Over all ranks' robots."""
+        reward, ending, valid, terms = (values.cpu() for values in rollout.transition)
+        curriculum, ended = self.curriculum, [ending == Ending.SUCCESS, ending != Ending.NONE]
+        by_robot = torch.stack([*(mask.sum(dim=0) for mask in ended), curriculum.level, torch.ones(self.robots)])
+        sums = [
+            torch.zeros(4, len(curriculum.names)).index_add(1, curriculum.terrain, by_robot).flatten(),
+            torch.bincount(ending.flatten(), minlength=len(Ending)),
+            terms.sum(dim=(0, 2)),
+            torch.stack([reward.sum(), valid.sum()]),
+        ]
+        by_terrain, counts, by_term, (earned, steps) = self.team.total(torch.cat(sums)).split([len(s) for s in sums])
+        by_terrain, steps = by_terrain.view(4, -1), steps.clamp(min=1)
+        self.diverged += int(counts[Ending.DIVERGED])
+        self.outcomes = _SUCCESS_DECAY * self.outcomes + by_terrain[:2]
+        figures = {"task/reward_per_second": earned / steps / CONTROL_DT}
+        figures |= {f"endings/{cause.name.lower()}": counts[cause] for cause in Ending if cause != Ending.NONE}
+        names = self.collector.environment.reward_sum.names
+        figures |= {f"reward/{name}": total / steps for name, total in zip(names, by_term, strict=True)}
+        for index, name in enumerate(curriculum.names):
+            if by_terrain[3, index]:
+                figures[f"success/{name}"] = self.outcomes[0, index] / self.outcomes[1, index].clamp(min=1e-9)
+                figures[f"level/{name}"] = by_terrain[2, index] / by_terrain[3, index]
+        return {tag: float(value) for tag, value in figures.items()}

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from itertools import pairwise
 
-import torch
 from torch import Tensor, nn
 
 
@@ -24,11 +23,3 @@ def mlp(inputs: int, widths: Sequence[int], activate_last: bool = False) -> nn.S
 def symlog(x: Tensor) -> Tensor:
     """sign(x) log(1 + |x|)"""
     return x.sign() * x.abs().log1p()
-
-
-def select(mask: Tensor, chosen: Tensor, other: Tensor) -> Tensor:
-    """`chosen` for the robots in `mask` (N,), and `other` for the rest."""
-    mask = mask.reshape(-1, *[1] * (other.dim() - 1))
-    if other.dtype == torch.bool:  # onnxruntime has no Where for these
-        return (mask & chosen) | (~mask & other)
-    return torch.where(mask, chosen, other)

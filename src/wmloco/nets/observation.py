@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from wmloco.nets.config import PolicyConfig
-from wmloco.nets.layers import select, symlog
+from wmloco.nets.layers import symlog
 from wmloco.robot import camera, g1
 from wmloco.robot.signals import Sensors
+from wmloco.tensors import select
 
 CUE_SIZE = 6
 ACTION_SCALE = 0.5

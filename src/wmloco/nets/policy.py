@@ -10,12 +10,13 @@ from torch import Tensor, nn
 from wmloco.nets.clock import advance_phase
 from wmloco.nets.config import PolicyConfig
 from wmloco.nets.experts import MixtureOfExperts
-from wmloco.nets.layers import mlp, select
+from wmloco.nets.layers import mlp
 from wmloco.nets.observation import ACTION_SCALE, CUE_SIZE, Observer
 from wmloco.nets.world_model import WorldModel
 from wmloco.robot import g1
 from wmloco.robot.camera import STEPS_PER_FRAME
 from wmloco.robot.signals import Control, Sensors
+from wmloco.tensors import select
 
 MAX_ACTION = 6.0
 
@@ -90,15 +91,16 @@ class Policy(nn.Module):
 
     def initial_carry(self, robots: int) -> Carry:
         memory, latent = self.world_model.sizes if self.world_model else (0, 0)
+        zeros = self.log_std.new_zeros
         return Carry(
-            age=torch.zeros(robots),
-            phase=torch.zeros(robots),
-            mirrored=torch.zeros(robots, dtype=torch.bool),
-            past=torch.zeros(robots, self.config.history - 1, self.observer.frame_size),
-            actions=torch.zeros(robots, STEPS_PER_FRAME, self.observer.action_size),
-            memory=torch.zeros(robots, memory),
-            latent=torch.zeros(robots, latent),
-            context=torch.zeros(robots, self.backbone.slow.out_features),
+            age=zeros(robots),
+            phase=zeros(robots),
+            mirrored=zeros(robots, dtype=torch.bool),
+            past=zeros(robots, self.config.history - 1, self.observer.frame_size),
+            actions=zeros(robots, STEPS_PER_FRAME, self.observer.action_size),
+            memory=zeros(robots, memory),
+            latent=zeros(robots, latent),
+            context=zeros(robots, self.backbone.slow.out_features),
         )
 
     def step(

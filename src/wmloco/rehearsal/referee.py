@@ -16,7 +16,7 @@ class Referee:
     def __init__(self, course: Course, timed: bool) -> None:
         self.timed, self.time_limit, self.ending = timed, time_limit([course]), Ending.NONE
         self.episodes = Episodes(1, 0)
-        self.episodes.reset(torch.arange(1), torch.tensor([course.start_x]), torch.tensor([course.goal_x]))
+        self.episodes.reset(torch.tensor([True]), torch.tensor([course.start_x]), torch.tensor([course.goal_x]))
 
     def watch(self, robot: SimulatedG1) -> None:
         """Call once for each control step. The clock runs from when the hoist comes off."""

@@ -5,12 +5,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import torch
-
 from wmloco.deploy.link import Listener
 from wmloco.deploy.network import LOOPBACK, Address, Network
 from wmloco.errors import WmlocoError, unknown
 from wmloco.evaluation.trials import one_course
+from wmloco.machine import torch_threads
 from wmloco.rehearsal import operators
 from wmloco.rehearsal.referee import Referee
 from wmloco.rehearsal.robot import SimulatedG1
@@ -33,7 +32,7 @@ def sim_robot(
     if remote not in _OPERATORS:
         raise unknown("remote", remote, _OPERATORS)
     chosen, address = one_course(terrain, tier, course, seed), Address.on(LOOPBACK, domain)
-    with contextlib.closing(Network(address)) as network, _one_thread():
+    with contextlib.closing(Network(address)) as network, torch_threads(1):
         listener = Listener(network)
         robot, referee = SimulatedG1(network, chosen), Referee(chosen, timed=remote == "script")
         time.sleep(0.3)
@@ -61,14 +60,3 @@ def run_in_real_time(robot: SimulatedG1, script: Iterator[object]) -> float:
             due, slipped = due + robot.body.dt + slip, slipped + slip
             time.sleep(max(due - time.monotonic(), 0))
     return slipped
-
-
-@contextlib.contextmanager
-def _one_thread() -> Iterator[None]:
-    """Leave the other cores to the controller."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -9,9 +9,9 @@ import time
 
 import mujoco
 import numpy as np
-import torch
 from mujoco.batch import Batch
 
+from wmloco.machine import cores
 from wmloco.robot import g1
 from wmloco.robot.motors import CONTROL_DT, PEAK_TORQUE, Drive
 from wmloco.sim.model import add_links
@@ -40,8 +40,8 @@ def bare_model() -> mujoco.MjModel:
 
 
 def bare_stepping_rate(robots: int = 512, seconds: float = 2.0) -> float:
-    """Control steps a second, on as many threads as torch has. Only the time inside MuJoCo counts."""
-    batch, rng = Batch(bare_model(), robots, torch.get_num_threads()), np.random.default_rng(0)
+    """Control steps a second, on all cores. Only the time inside MuJoCo counts."""
+    batch, rng = Batch(bare_model(), robots, cores()), np.random.default_rng(0)
     qpos, ctrl = batch.bind("qpos"), batch.bind("ctrl")
     scale = Drive().action_scale * (np.arange(len(g1.JOINTS)) < g1.LEG_JOINTS)
     fallen, steps, spent = np.arange(robots), 0, 0.0

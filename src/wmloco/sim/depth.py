@@ -1,18 +1,19 @@
 """The depth camera: rays against a course's boxes and the robot's own limbs."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from wmloco.robot import camera, g1
-from wmloco.sim.jit import kernel
-from wmloco.sim.state import FEET, PART_SIZE, PARTS, RobotState
+from wmloco.sim.jit import kernel, launch, scratch
+from wmloco.sim.state import FEET, PART_SIZES, PARTS, RobotState
+from wmloco.tensors import Constant
 from wmloco.terrain.course import TOP, X0, X1, Y0, Y1
 
 # The camera sits inside the head, and no ray meets the rest of the trunk.
-_OCCLUDERS = np.array([i for i, name in enumerate(PARTS) if name not in [part.name for part in g1.TRUNK]])
+_OCCLUDERS = Constant([i for i, name in enumerate(PARTS) if name not in [part.name for part in g1.TRUNK]])
 _FEET = len(FEET)
 _FAR = camera.FAR
 f32 = np.float32
@@ -37,22 +38,30 @@ class DepthCamera:
 
     def __init__(self, rays: np.ndarray) -> None:
         self.shape = rays.shape[:2]
-        self._rays = np.ascontiguousarray(rays.reshape(-1, 3).T[1:], dtype=np.float32)
+        flat = rays.reshape(-1, 3)
+        self._rays = Constant(np.ascontiguousarray(flat.T[1:]))
+        self._edges = Constant([np.abs(flat[:, 1]).max(), flat[:, 2].min(), flat[:, 2].max()])
 
     def render(self, scene: Scene, boxes: Tensor, spread: Tensor) -> Tensor:
         """Depth along the optical axis in metres; `FAR` where a ray meets nothing nearer. (N, rows, columns)
 
         `spread` (N,) scales the tangents of each camera's field of view.
         """
-        depth = torch.empty(len(boxes), self._rays.shape[1])
-        arrays = [tensor.contiguous().numpy() for tensor in (boxes, spread, *vars(scene).values())]
-        _render(self._rays, _OCCLUDERS, PART_SIZE, *arrays, depth.numpy())
+        pixels = self.shape[0] * self.shape[1]
+        depth = boxes.new_empty(len(boxes), pixels)
+        fixed = (constant.beside(boxes) for constant in (self._rays, self._edges, _OCCLUDERS, PART_SIZES))
+        poses = (tensor.contiguous() for tensor in vars(scene).values())
+        launch(_render, depth, *fixed, boxes, spread, *poses, scratch(depth, 5, pixels), scratch(depth, 4, 3))
         return depth.unflatten(1, self.shape)
 
 
 @kernel
 def _render(
+    start: int,
+    stop: int,
+    depth: np.ndarray,
     rays: np.ndarray,
+    edges: np.ndarray,
     occluders: np.ndarray,
     part_size: np.ndarray,
     boxes: np.ndarray,
@@ -61,32 +70,32 @@ def _render(
     camera_rotation: np.ndarray,
     part_position: np.ndarray,
     part_rotation: np.ndarray,
-    depth: np.ndarray,
+    ray_scratch: np.ndarray,
+    pose_scratch: np.ndarray,
 ) -> None:
     """`rays` holds y and z of each ray (1, y, z) in the camera's frame. The inner loops run over rays, to vectorise."""
-    left, up = np.empty_like(rays[0]), np.empty_like(rays[1])
-    edges = np.abs(rays[0]).max(), rays[1].min(), rays[1].max()
-    inverse = np.empty((3, len(left)), f32)
-    centre, axes = np.empty(3, f32), np.empty((3, 3), f32)
-    for robot in range(len(boxes)):
-        eye, rotation, image = camera_position[robot], camera_rotation[robot], depth[robot]
-        scale = spread[robot]
+    inverse, left, up = ray_scratch[start], ray_scratch[start, 3], ray_scratch[start, 4]
+    axes, centre = pose_scratch[start], pose_scratch[start, 3]
+    for robot in range(start, stop):
+        eye, rotation, image, scale = camera_position[robot], camera_rotation[robot], depth[robot], spread[robot]
         widest, lowest, highest = scale * edges[0], scale * edges[1], scale * edges[2]
         for i in range(len(image)):
             left[i], up[i], image[i] = scale * rays[0, i], scale * rays[1, i], _FAR
         _invert_rays(left, up, rotation, inverse)
         behind, ahead = _reach_along_x(rotation, widest, lowest, highest)
-        for box in boxes[robot]:
+        for k in range(boxes.shape[1]):
+            box = boxes[robot, k]
             x0, x1, y0, y1 = box[X0] - eye[0], box[X1] - eye[0], box[Y0] - eye[1], box[Y1] - eye[1]
             if x0 < ahead and x1 > behind:
                 _hit_box(inverse, x0, x1, y0, y1, f32(-1e3), box[TOP] - eye[2], image)
         for part in occluders:
             size = part_size[part]
             _to_camera(eye, rotation, part_position[robot, part], part_rotation[robot, part], centre, axes)
+            below, to_left, to_right = _margins(centre, widest, lowest)
             if part >= _FEET:
                 if _capsule_in_view(centre, axes[2], size, widest, lowest):
                     _hit_capsule(left, up, centre, axes[2], size[0], size[1], image)
-            elif min(_margins(centre, widest, lowest)) > -(size[0] + size[1] + size[2]):
+            elif min(below, to_left, to_right) > -(size[0] + size[1] + size[2]):
                 _invert_rays(left, up, axes, inverse)
                 x, y, z = _dot(axes[0], centre), _dot(axes[1], centre), _dot(axes[2], centre)
                 _hit_box(inverse, x - size[0], x + size[0], y - size[1], y + size[1], z - size[2], z + size[2], image)
@@ -119,8 +128,8 @@ def _reach_along_x(rotation: np.ndarray, widest: float, lowest: float, highest: 
 @kernel
 def _margins(point: np.ndarray, widest: float, lowest: float) -> tuple[float, float, float]:
     """A point's distances inside the view's lower, left and right planes."""
-    x, y, z, side = point[0], point[1], point[2], np.sqrt(1 + widest**2)
-    return (z - lowest * x) / np.sqrt(1 + lowest**2), (widest * x - y) / side, (widest * x + y) / side
+    x, y, z, side = point[0], point[1], point[2], math.sqrt(1 + widest**2)
+    return (z - lowest * x) / math.sqrt(1 + lowest**2), (widest * x - y) / side, (widest * x + y) / side
 
 
 @kernel
@@ -170,10 +179,10 @@ def _hit_capsule(
         y, z = left[i], up[i]
         length, along = f32(1) + y * y + z * z, ax + ay * y + az * z
         a, b = max(length - along * along, f32(1e-9)), cx + cy * y + cz * z - centre_along * along
-        entry = (b - np.sqrt(max(b * b - a * clearance, f32(0)))) / a
+        entry = (b - math.sqrt(max(b * b - a * clearance, f32(0)))) / a
         s = min(max(entry * along - centre_along, -half), half)
         px, py, pz = cx + s * ax, cy + s * ay, cz + s * az
         b = px + py * y + pz * z
         discriminant = b * b - length * (px * px + py * py + pz * pz - radius * radius)
-        hit = (b - np.sqrt(max(discriminant, f32(0)))) / length
+        hit = (b - math.sqrt(max(discriminant, f32(0)))) / length
         image[i] = hit if (discriminant >= 0) & (hit > 0) & (hit < image[i]) else image[i]

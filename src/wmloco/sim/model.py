@@ -9,7 +9,7 @@ import numpy as np
 from wmloco.robot import camera, g1
 from wmloco.robot.motors import CONTROL_DT, MOTORS, Drive
 from wmloco.sim.slots import PARKED_Z
-from wmloco.sim.state import CAPSULES, FEET, Build
+from wmloco.sim.state import CAPSULES, FEET
 
 Fidelity = Literal["fast", "reference"]
 
@@ -30,7 +30,6 @@ DETAIL: dict[Fidelity, Detail] = {
     "reference": Detail(len(g1.JOINTS), 4, 20, 1e-6, 16, g1.SHINS + g1.THIGHS + g1.TRUNK),
 }
 FRICTION = 1.0
-VARIED_FIELDS = ("body_mass", "body_inertia", "body_ipos", "geom_friction", "actuator_gainprm", "actuator_forcerange")
 
 # Two geoms collide if the contype of one shares a bit with the conaffinity of the other.
 _TERRAIN, _LEFT_LEG = 1, 2
@@ -38,7 +37,6 @@ _BOX = mujoco.mjtGeom.mjGEOM_BOX
 _FOUND = 1 << int(mujoco.mjtConDataField.mjCONDATA_FOUND)
 _FORCE = 1 << int(mujoco.mjtConDataField.mjCONDATA_FORCE)
 _NET_FORCE = 3
-_RESISTANCE, GAIN_COLUMNS = 0, [4, 6]  # where a DC motor keeps that, and kp and kd, in its gainprm
 
 
 def build_model(fidelity: Fidelity, drive: Drive) -> mujoco.MjModel:
@@ -62,24 +60,6 @@ def build_model(fidelity: Fidelity, drive: Drive) -> mujoco.MjModel:
     pitch = [math.cos(camera.MOUNT_PITCH / 2), 0, math.sin(camera.MOUNT_PITCH / 2), 0]
     spec.body(g1.TORSO).add_site(name="camera", pos=camera.MOUNT_POSITION, quat=pitch)
     return spec.compile()
-
-
-def varied_fields(model: mujoco.MjModel, build: Build) -> dict[str, np.ndarray]:
-    """Each robot's own values of the `VARIED_FIELDS`. (n, ...)"""
-    scale, payload, shift, friction, strength, gains, _ = (values.double().numpy() for values in build)
-    count, torso, strength = len(scale), model.body(g1.TORSO).id, strength[:, : model.nu, None]
-    mass, centre, friction_of, motor = (
-        np.repeat(field[None], count, axis=0)
-        for field in (model.body_mass, model.body_ipos, model.geom_friction, model.actuator_gainprm)
-    )
-    mass *= scale[:, None]
-    mass[:, torso] += payload
-    centre[:, torso] += shift
-    friction_of[..., 0] = friction[:, None]
-    motor[..., [_RESISTANCE]] /= strength
-    motor[..., GAIN_COLUMNS] *= gains[..., : model.nu].transpose(0, 2, 1)
-    inertia, torque = model.body_inertia * scale[:, None, None], model.actuator_forcerange * strength
-    return dict(zip(VARIED_FIELDS, (mass, inertia, centre, friction_of, motor, torque), strict=True))
 
 
 def _set_options(option: mujoco.MjOption, detail: Detail) -> None:

@@ -1,14 +1,15 @@
 """Point queries against a course's boxes: what is under each foot, and the lie of the ground around the robot."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from wmloco.robot import g1
-from wmloco.sim.jit import kernel
+from wmloco.sim.jit import kernel, launch, scratch
 from wmloco.sim.state import RobotState
+from wmloco.tensors import Constant
 from wmloco.terrain.course import ROLE, TOP, X0, X1, Y0, Y1, Role
 
 FOOT_GRID = (10, 5, 2)  # points along, across and up each foot; the lower layer is the sole
@@ -20,6 +21,11 @@ RISER_EXEMPT = 0.04  # the slab stops this far below the riser's top
 _HALF_LENGTH, _HALF_WIDTH, _HALF_HEIGHT = g1.FOOT_HALF_SIZE
 _NEARBY = _HALF_LENGTH + _HALF_WIDTH + RISER_SLAB + 0.02
 _SOLE_POINTS = FOOT_GRID[0] * FOOT_GRID[1]
+_POINTS = _SOLE_POINTS * FOOT_GRID[2]
+_UP, _ACROSS, _ALONG = np.meshgrid(*(np.linspace(-1, 1, count) for count in FOOT_GRID[::-1]), indexing="ij")
+_FOOT_POINTS = Constant(
+    np.reshape([_HALF_LENGTH * _ALONG, _HALF_WIDTH * _ACROSS, FOOT_HEIGHT * (_UP + 1) / 2 - _HALF_HEIGHT], (3, -1))
+)
 _PIT, _TREAD = int(Role.PIT), int(Role.TREAD)
 
 
@@ -38,38 +44,43 @@ class FootProbe:
 
 def probe_feet(robot: RobotState, boxes: Tensor) -> FootProbe:
     """Test a grid of points fixed in each foot against the boxes."""
-    found = torch.empty(7, len(boxes), 2)
-    feet = robot.foot_position_w.contiguous().numpy(), robot.foot_rotation_w.contiguous().numpy()
-    _probe_feet(boxes.numpy(), *feet, found.numpy())
+    found, feet = boxes.new_empty(len(boxes), 7, 2), (robot.foot_position_w, robot.foot_rotation_w)
+    space = scratch(boxes, 4, _POINTS)
+    launch(_probe_feet, boxes, *(tensor.contiguous() for tensor in feet), _FOOT_POINTS.beside(boxes), space, found)
+    found = found.transpose(0, 1).contiguous()
     return FootProbe(found[0].long(), *found[1:])
 
 
-def mean_heights(boxes: Tensor, corner_w: Tensor, cells: tuple[int, int], cell_size: tuple[float, float]) -> Tensor:
+def mean_heights(boxes: Tensor, corner_w: Tensor, cells: tuple[int, int], cell_size: Tensor) -> Tensor:
     """The terrain's height above `corner_w` (N, 3), kept within ±0.5 m and averaged over each cell of a grid that
     starts there and follows the world's axes. Averaging lets an edge show between cell centres. (N, *cells)"""
-    heights = torch.empty(len(boxes), *cells)
-    _mean_heights(boxes.numpy(), corner_w.contiguous().numpy(), *cell_size, heights.numpy())
+    heights = boxes.new_empty(len(boxes), *cells)
+    launch(_mean_heights, boxes, corner_w.contiguous(), cell_size, heights)
     return heights
 
 
 @kernel
-def _probe_feet(boxes: np.ndarray, position: np.ndarray, rotation: np.ndarray, found: np.ndarray) -> None:
-    points = np.empty((3, FOOT_GRID[2] * _SOLE_POINTS), np.float32)
-    local = np.empty_like(points)
-    for i in range(points.shape[1]):
-        local[0, i] = _HALF_LENGTH * (2 * (i % FOOT_GRID[0]) / (FOOT_GRID[0] - 1) - 1)
-        local[1, i] = _HALF_WIDTH * (2 * (i // FOOT_GRID[0] % FOOT_GRID[1]) / (FOOT_GRID[1] - 1) - 1)
-        local[2, i] = FOOT_HEIGHT * (i // _SOLE_POINTS) - _HALF_HEIGHT
-    below = np.empty(_SOLE_POINTS, np.float32)
-    for robot in range(len(boxes)):
+def _probe_feet(
+    start: int,
+    stop: int,
+    boxes: np.ndarray,
+    position: np.ndarray,
+    rotation: np.ndarray,
+    local: np.ndarray,
+    space: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    points = space[start]
+    for robot in range(start, stop):
         for foot in range(2):
             for axis in range(3):
-                origin, (a, b, c) = position[robot, foot, axis], rotation[robot, foot, axis]
-                for i in range(points.shape[1]):
+                origin, row = position[robot, foot, axis], rotation[robot, foot, axis]
+                a, b, c = row[0], row[1], row[2]
+                for i in range(_POINTS):
                     points[axis, i] = origin + a * local[0, i] + b * local[1, i] + c * local[2, i]
-            results = _probe_foot(boxes[robot], position[robot, foot, 0], points[0], points[1], points[2], below)
-            for field, value in enumerate(results):
-                found[field, robot, foot] = value
+            results = _probe_foot(boxes[robot], position[robot, foot, 0], points[0], points[1], points[2], points[3])
+            for field in range(7):
+                found[robot, field, foot] = results[field]
 
 
 @kernel
@@ -78,7 +89,8 @@ def _probe_foot(
 ) -> tuple[float, ...]:
     """The fields of `FootProbe` for one foot. `below` is scratch space for the ground under each sole point."""
     floor = boxes[0, TOP]
-    below[:] = floor
+    for i in range(_SOLE_POINTS):
+        below[i] = floor
     region = most_on_top = in_riser = beside = 0
     top_behind = top_ahead = np.float32(1e9)
     for k in range(len(boxes)):
@@ -92,7 +104,7 @@ def _probe_foot(
         if x1 < centre_x - _NEARBY:
             continue
         on_top = 0
-        for i in range(len(below)):
+        for i in range(_SOLE_POINTS):
             over = (x[i] >= x0) & (x[i] <= x1) & (y[i] >= y0) & (y[i] <= y1)
             on_top += over & (abs(z[i] - top) < np.float32(ON_TOP))
             below[i] = max(below[i], top if over else floor)
@@ -106,34 +118,36 @@ def _probe_foot(
                 in_riser += across & (x[i] > near) & (x[i] < far) & (z[i] < lip)
                 beside += tread & (not across) & (x[i] >= x0) & (x[i] < x1)
     rim, pit = min(top_behind, top_ahead), boxes[0, ROLE] == _PIT
-    overhanging, sunk, ground = 0, 0.0, below.max()
-    for i in range(len(below)):
+    overhanging, sunk, ground = 0, 0.0, floor
+    for i in range(_SOLE_POINTS):
+        ground = max(ground, below[i])
         overhanging += z[i] - below[i] > UNSUPPORTED
         if pit and below[i] == floor:
             sunk = max(sunk, rim - z[i])
     ground = rim if pit and ground == floor else ground
-    share, overhang = most_on_top / len(below), overhanging / len(below)
+    share, overhang = most_on_top / _SOLE_POINTS, overhanging / _SOLE_POINTS
     return float(region), share, overhang, float(in_riser), float(beside), np.float64(ground), sunk
 
 
 @kernel
-def _mean_heights(boxes: np.ndarray, corner: np.ndarray, length: float, width: float, heights: np.ndarray) -> None:
-    rows, columns = heights.shape[1:]
-    for robot in range(len(boxes)):
-        x, y, z = corner[robot]
+def _mean_heights(
+    start: int, stop: int, boxes: np.ndarray, corner: np.ndarray, cell_size: np.ndarray, heights: np.ndarray
+) -> None:
+    rows, columns, length, width = heights.shape[1], heights.shape[2], cell_size[0], cell_size[1]
+    for robot in range(start, stop):
+        x, y, z = corner[robot, 0], corner[robot, 1], corner[robot, 2]
         floor = min(max(boxes[robot, 0, TOP] - z, -0.5), 0.5)
-        heights[robot] = floor
-        for box in boxes[robot, 1:]:
-            x0, x1, y0, y1 = (
-                (box[X0] - x) / length,
-                (box[X1] - x) / length,
-                (box[Y0] - y) / width,
-                (box[Y1] - y) / width,
-            )
+        for row in range(rows):
+            for column in range(columns):
+                heights[robot, row, column] = floor
+        for k in range(1, boxes.shape[1]):
+            box = boxes[robot, k]
+            x0, x1 = (box[X0] - x) / length, (box[X1] - x) / length
+            y0, y1 = (box[Y0] - y) / width, (box[Y1] - y) / width
             if x0 >= rows:
                 break
             rise = min(max(box[TOP] - z, -0.5), 0.5) - floor
-            for row in range(max(int(x0), 0), min(int(np.ceil(x1)), rows)):
+            for row in range(max(int(x0), 0), min(math.ceil(x1), rows)):
                 covered = rise * (min(x1, row + 1) - max(x0, row))
                 for column in range(columns):
                     heights[robot, row, column] += covered * max(min(y1, column + 1) - max(y0, column), 0)

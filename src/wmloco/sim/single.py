@@ -8,7 +8,7 @@ import torch
 from wmloco.robot import g1
 from wmloco.robot.motors import Drive
 from wmloco.sim.cpu import CpuPhysics
-from wmloco.sim.model import GAIN_COLUMNS
+from wmloco.sim.layout import KD, KP
 from wmloco.sim.state import RobotState
 from wmloco.terrain.course import Course
 
@@ -24,19 +24,19 @@ class SingleRobot:
 
     def __init__(self, course: Course) -> None:
         self._physics = physics = CpuPhysics(1, "reference", Drive())
-        physics.detail = physics.detail._replace(substeps=1)
-        self.dt: float = physics.model.opt.timestep
+        physics.substeps = 1
+        self.dt: float = physics.layout.model.opt.timestep
         self.boxes = torch.from_numpy(course.boxes)[None]
         self.hoist: Hoist = "raised"
         self._hook = np.array([course.start_x, 0, g1.STANDING_HEIGHT + _LIFT])
         pose = torch.tensor([[*self._hook, *g1.STANDING[3:]]], dtype=torch.float32)
-        physics.place(torch.arange(1), pose, torch.zeros(1, 3))
+        physics.place(torch.tensor([True]), pose, torch.zeros(1, 3))
         self.servo(g1.DEFAULT_POSE, Drive().gains)
 
     def servo(self, target: np.ndarray, gains: np.ndarray) -> None:
         """Set the targets (29,), and kp and kd (2, 29). They stay in force until the next call."""
         self._target, self.gains = torch.tensor(target[None]), gains
-        self._physics.batch.expand("actuator_gainprm")[0][:, GAIN_COLUMNS] = gains.T
+        self._physics.batch.expand("actuator_gainprm")[0][:, [KP, KD]] = gains.T
 
     def step(self) -> RobotState:
         batch = self._physics.batch

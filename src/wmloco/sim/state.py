@@ -7,7 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmloco.errors import WmlocoError
 from wmloco.robot import g1
+from wmloco.tensors import Constant
 
 # The parts that have an outline: two boxes, then capsules whose axis is their z.
 FEET = tuple(f"{side}_foot" for side in g1.SIDES)
@@ -19,6 +21,7 @@ PART_SIZE = np.array(
     + [(c.radius, np.linalg.norm(np.subtract(c.end, c.start)) / 2, 0.0) for c in CAPSULES],
     dtype=np.float32,
 )
+PART_SIZES = Constant(PART_SIZE)
 
 
 @dataclass
@@ -67,34 +70,42 @@ class RobotState:
 
 
 class Build(NamedTuple):
-    """How each of n robots differs from the nominal one."""
+    """How each of N robots differs from the nominal one."""
 
-    mass: Tensor  # (n,): scales every link's mass and inertia
-    payload: Tensor  # (n,): kilograms added to the torso
-    torso_shift: Tensor  # (n, 3): of its centre of mass
-    friction: Tensor  # (n,)
-    strength: Tensor  # (n, 29): scales each motor's torque limits
-    gains: Tensor  # (n, 2, 29): scales kp and kd
-    delay: Tensor  # (n,): seconds, at most one control step, until a new target takes effect
+    mass: Tensor  # (N,): scales every link's mass and inertia
+    payload: Tensor  # (N,): kilograms added to the torso
+    torso_shift: Tensor  # (N, 3): of its centre of mass
+    friction: Tensor  # (N,)
+    strength: Tensor  # (N, 29): scales each motor's torque limits
+    gains: Tensor  # (N, 2, 29): scales kp and kd
+    delay: Tensor  # (N,): seconds, at most one control step, until a new target takes effect
 
 
 class Physics(Protocol):
-    """N robots, each in a world of its own."""
+    """N robots, each in a world of its own. A `mask` (N,) picks the robots whose rows of the other arguments count."""
 
-    def rebuild(self, ids: Tensor, build: Build) -> None:
-        """Change the bodies and motors of the robots `ids`."""
+    def rebuild(self, mask: Tensor, build: Build) -> None:
+        """Change bodies and motors."""
 
-    def place(self, ids: Tensor, pose: Tensor, velocity: Tensor) -> None:
-        """Start the robots `ids` anew, from position, quaternion and joints (n, 36) and pelvis velocity (n, 3)."""
+    def place(self, mask: Tensor, pose: Tensor, velocity: Tensor) -> None:
+        """Start anew, from position, quaternion and joints (N, 36) and pelvis velocity (N, 3)."""
 
     def push(self, velocity_w: Tensor) -> None:
         """Add to each pelvis's velocity. (N, 3)"""
 
     def step(self, joint_target: Tensor, boxes: Tensor, running: Tensor) -> Tensor:
-        """Advance the `running` robots by one control step. Returns a mask of those whose simulation diverged."""
+        """Advance the `running` robots by one control step. Returns a mask of those whose simulation diverged, which
+        are left standing at the origin."""
+
+    def check(self) -> None:
+        """Raise `ContactOverflowError` if any step so far had too many contacts. The host waits for this."""
 
     def read(self) -> RobotState: ...
 
     def state_dict(self) -> dict[str, Any]: ...
 
     def load_state_dict(self, state: dict[str, Any]) -> None: ...
+
+
+class ContactOverflowError(WmlocoError):
+    """A robot touched more than the physics model can hold, so its motion would be wrong."""

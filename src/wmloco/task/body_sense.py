@@ -1,5 +1,6 @@
 """The IMU and the joint encoders, with their noise and their biases."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -8,10 +9,11 @@ from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
 from wmloco.task.config import TaskConfig
 from wmloco.task.dice import Dice
+from wmloco.tensors import Constant, renew
 
 # The quaternion, the gyroscope, joint positions and joint velocities; and the half width of each one's noise.
 READING_SIZES = [4, 3, len(g1.JOINTS), len(g1.JOINTS)]
-_NOISE = torch.tensor([0.01, 0.1, 0.01, 0.5]).repeat_interleave(torch.tensor(READING_SIZES))
+_NOISE = Constant(np.repeat([0.01, 0.1, 0.01, 0.5], READING_SIZES))
 
 
 class BodySense(Stateful):
@@ -22,11 +24,15 @@ class BodySense(Stateful):
         self.tilt, self.gyroscope_bias = torch.zeros(robots, 2), torch.zeros(robots, 3)
         self.joint_offset = torch.zeros(robots, len(g1.JOINTS))
 
-    def reset(self, ids: Tensor) -> None:
+    def reset(self, mask: Tensor) -> None:
         random, dice = self.config.random, self.dice
-        self.tilt[ids] = dice.error(random.imu_tilt, len(ids), 2)
-        self.gyroscope_bias[ids] = dice.error(random.gyroscope_bias, len(ids), 3)
-        self.joint_offset[ids] = dice.error(random.joint_offset, len(ids), len(g1.JOINTS))
+        renew(
+            self,
+            mask,
+            tilt=dice.error(random.imu_tilt, len(mask), 2),
+            gyroscope_bias=dice.error(random.gyroscope_bias, len(mask), 3),
+            joint_offset=dice.error(random.joint_offset, len(mask), len(g1.JOINTS)),
+        )
 
     def read(self, robot: RobotState) -> Tensor:
         """All the readings, side by side. (N, 65)"""
@@ -39,4 +45,8 @@ class BodySense(Stateful):
             robot.joint_velocity,
         ]
         readings, noise = torch.cat(parts, dim=1), self.config.sensor_noise
-        return readings.addcmul_(_NOISE, self.dice.between(-noise, noise, *readings.shape)) if noise else readings
+        return (
+            readings.addcmul_(_NOISE.beside(readings), self.dice.between(-noise, noise, *readings.shape))
+            if noise
+            else readings
+        )

@@ -10,6 +10,7 @@ from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
 from wmloco.task.config import CommandConfig
 from wmloco.task.dice import Dice
+from wmloco.tensors import renew
 
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
@@ -27,21 +28,24 @@ class Commands(Stateful):
         self.velocity = torch.zeros(robots, 2)  # forward speed and yaw rate
         self.heading_error = torch.zeros(robots)
 
-    def reset(self, ids: Tensor, goal_x: Tensor) -> Tensor:
+    def reset(self, mask: Tensor, goal_x: Tensor) -> Tensor:
         """Draw new episodes' commands; return the heading with which each starts."""
         config = self.config
 
         def draw(low: float, high: float) -> Tensor:
-            return self.dice.between(low, high, len(ids))
+            return self.dice.between(low, high, len(mask))
 
-        slow = draw(min(_SLOWEST, config.speed[1]), config.speed[1])
-        self.speed[ids] = torch.where(draw(0, 1) < config.slow_share, slow, draw(*sorted(config.speed)))
-        self.aim_x[ids] = goal_x + draw(*sorted(config.aim_past_goal))
-        kind = draw(0, 1)
+        slow, kind = draw(min(_SLOWEST, config.speed[1]), config.speed[1]), draw(0, 1)
         waits, stops = kind < config.wait_share, kind > 1 - config.pause_share
         start, length = draw(*_PAUSE_STARTS) * ~waits, draw(*_PAUSE_LASTS) * (waits | stops)
-        self.pause_yaw_rate[ids] = draw(-MAX_YAW_RATE, MAX_YAW_RATE) * (kind < config.wait_share / 2)
-        self.pause[ids] = torch.stack([start, start + length], dim=1) / CONTROL_DT
+        renew(
+            self,
+            mask,
+            speed=torch.where(draw(0, 1) < config.slow_share, slow, draw(*config.speed)),
+            aim_x=goal_x + draw(*config.aim_past_goal),
+            pause=torch.stack([start, start + length], dim=1) / CONTROL_DT,
+            pause_yaw_rate=draw(-MAX_YAW_RATE, MAX_YAW_RATE) * (kind < config.wait_share / 2),
+        )
         return torch.where(draw(0, 1) < config.turn_share, draw(-math.pi, math.pi), draw(-0.2, 0.2))
 
     def update(self, robot: RobotState, age: Tensor) -> None:

@@ -6,13 +6,14 @@ from torch import Tensor
 from wmloco.robot.motors import CONTROL_DT
 from wmloco.sim.probe import FootProbe
 from wmloco.stateful import Stateful
+from wmloco.tensors import Constant, renew
 from wmloco.terrain.course import LANE, ROLE, X0, X1, Y0, Y1, Role
 
 WRONG_FOOT = 0.3
 SHARING_COST, SHARING_ALLOWED = 0.7, 0.05
 HOLD = 0.3  # of a region's window, after which contact consumes it
 PLATEAU = 0.5  # of a stone's half edge
-SIDE = torch.tensor([1.0, -1.0])  # of the left foot and the right
+SIDE = Constant([1.0, -1.0])  # of the left foot and the right
 
 
 def window(boxes: Tensor, speed: Tensor) -> Tensor:
@@ -31,12 +32,11 @@ class SequentialContact(Stateful):
         self.active, self.elapsed, self.held, self.foot = (torch.zeros(robots, dtype=torch.long) for _ in range(4))
         self.last_foot = torch.full((robots,), -1)  # that used a region; at first, it is either foot's turn
 
-    def reset(self, ids: Tensor) -> None:
-        self.active[ids] = self.elapsed[ids] = self.held[ids] = 0
-        self.last_foot[ids] = -1
+    def reset(self, mask: Tensor) -> None:
+        renew(self, mask, active=0, elapsed=0, held=0, last_foot=-1)
 
     def score(self, feet: FootProbe, contact: Tensor, boxes: Tensor, speed: Tensor) -> Tensor:
-        rows = torch.arange(len(boxes))
+        rows = torch.arange(len(boxes), device=boxes.device)
         role = boxes[rows[:, None], feet.region, ROLE]
         usable = contact & ((role == Role.TREAD) | (role == Role.PLATFORM))
         active = torch.maximum(self.active, (feet.region * usable).amax(dim=1))
@@ -66,14 +66,14 @@ class StoneContact(Stateful):
     def __init__(self, robots: int) -> None:
         self.held = torch.zeros(robots, 1)  # steps of contact, for each box
 
-    def reset(self, ids: Tensor, capacity: int) -> None:
+    def reset(self, mask: Tensor, capacity: int) -> None:
         self.held = torch.nn.functional.pad(self.held, (0, capacity - self.held.shape[1]))
-        self.held[ids] = 0
+        renew(self, mask, held=0)
 
     def score(self, feet: FootProbe, contact: Tensor, foot_position_w: Tensor, boxes: Tensor, speed: Tensor) -> Tensor:
-        box = boxes[torch.arange(len(boxes))[:, None], feet.region]
+        box = boxes[torch.arange(len(boxes), device=boxes.device)[:, None], feet.region]
         unspent = self.held.gather(1, feet.region) < HOLD * window(box, speed[:, None])
-        paid = contact & unspent & (box[..., ROLE] == Role.STONE) & (box[..., LANE] * SIDE >= 0)
+        paid = contact & unspent & (box[..., ROLE] == Role.STONE) & (box[..., LANE] * SIDE.beside(box) >= 0)
         self.held.scatter_add_(1, feet.region, paid.float())
         low, high = box[..., X0 : Y0 + 1 : 2], box[..., X1 : Y1 + 1 : 2]
         off_centre = ((2 * foot_position_w[..., :2] - low - high).abs() / (high - low)).amax(dim=-1)

@@ -1,6 +1,7 @@
 """Which course each robot gets next."""
 
-from typing import Protocol
+import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -16,20 +17,12 @@ from wmloco.terrain.kinds import ROWS, terrain_named
 PRACTICE_STREAM, TRIAL_STREAM = 1, 2
 
 
-class CourseSource(Protocol):
-    def draw(self, ids: Tensor) -> list[Course]:
-        """A course for each of the robots `ids`."""
-
-    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor) -> None:
-        """Learn how those robots' episodes ended, and their mean velocity-tracking scores."""
-
-
 class Curriculum(Stateful):
-    """Each robot keeps to one terrain, at a level of its own."""
+    """A `CourseSource` in which each robot keeps to one terrain, at a level of its own."""
 
-    def __init__(self, config: CurriculumConfig, robots: int, seed: int) -> None:
+    def __init__(self, config: CurriculumConfig, robots: int, seed: Sequence[int]) -> None:
         self.config = config
-        self.rng = np.random.default_rng([PRACTICE_STREAM, seed])
+        self.rng = np.random.default_rng([PRACTICE_STREAM, *seed])
         for name in (*config.shares, *config.ceilings):
             terrain_named(name)
         self.names = [name for name, share in config.shares.items() if share > 0]
@@ -43,7 +36,6 @@ class Curriculum(Stateful):
         ]
         self.hardest = torch.tensor(hardest)[self.terrain]
         self.level = self.easiest.clone()
-        self.reviewing = torch.zeros(robots, dtype=torch.bool)
 
     def inherit(self, terrain: Tensor, level: Tensor) -> None:
         """Take each terrain's levels from another set of robots, of any number."""
@@ -55,16 +47,18 @@ class Curriculum(Stateful):
         level = self.level[ids].numpy()
         reviewing = self.rng.random(len(ids)) < self.config.review_share
         easier = self.rng.uniform(np.maximum(self.easiest[ids].numpy(), level - ROWS), level)
-        self.reviewing[ids] = torch.from_numpy(reviewing)
-        chosen = zip(self.terrain[ids].tolist(), np.where(reviewing, easier, level).tolist(), strict=True)
-        return [self.terrains[terrain].practice(self.rng, level) for terrain, level in chosen]
+        chosen = zip(self.terrain[ids].tolist(), np.where(reviewing, easier, level).tolist(), reviewing, strict=True)
+        return [
+            dataclasses.replace(self.terrains[terrain].practice(self.rng, level), review=bool(review))
+            for terrain, level, review in chosen
+        ]
 
-    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor) -> None:
+    def record(self, ids: Tensor, ending: Tensor, tracking: Tensor, review: Tensor) -> None:
         """Move each level by the config's rule. Crossing an easier course proves nothing, so it raises no level."""
         config, easiest, hardest = self.config, self.easiest[ids], self.hardest[ids]
         if config.rule == "success":
             change = torch.where(ending == Ending.SUCCESS, config.rise, -config.drop) * (hardest - easiest)
         else:
             change = (tracking > config.rise_above).float() - (tracking < config.drop_below).float()
-        change = torch.where(self.reviewing[ids], change.clamp(max=0), change) * (ending != Ending.DIVERGED)
+        change = torch.where(review, change.clamp(max=0), change) * (ending != Ending.DIVERGED)
         self.level[ids] = (self.level[ids] + change).clamp(easiest, hardest)

@@ -9,11 +9,12 @@ from wmloco.stateful import Stateful
 class Dice(Stateful):
     """Uniform draws. `randomness`, from 0 to 1, is how far the robot and its senses may stray from nominal."""
 
-    def __init__(self, seed: int, randomness: float) -> None:
-        self.generator, self.randomness = torch.Generator().manual_seed(seed), float(randomness)
+    def __init__(self, seed: int, randomness: float, device: torch.device) -> None:
+        self.device, self.generator = device, torch.Generator(device).manual_seed(seed)
+        self.randomness = float(randomness)
 
     def between(self, low: float, high: float, *shape: int) -> Tensor:
-        return torch.empty(shape).uniform_(min(low, high), max(low, high), generator=self.generator)
+        return torch.empty(shape, device=self.device).uniform_(min(low, high), max(low, high), generator=self.generator)
 
     def error(self, half_width: float, *shape: int) -> Tensor:
         """Around zero, scaled by `randomness`."""

@@ -34,7 +34,7 @@ def is_failure(ending: Tensor) -> Tensor:
 def find_ending(robot: RobotState, feet: FootProbe, stalled: Tensor, finished: Tensor, out_of_time: Tensor) -> Tensor:
     """Each robot's `Ending`. Where several apply, a failure beats a success, which beats a time-out."""
     collapsed = robot.position_w[:, 2] - robot.foot_position_w[..., 2].amax(dim=1) < MIN_HEIGHT_OVER_FEET
-    ending = torch.zeros(len(finished), dtype=torch.long)
+    ending = torch.zeros_like(finished, dtype=torch.long)
     for cause, applies in (
         (Ending.TIME_OUT, out_of_time),
         (Ending.SUCCESS, finished),

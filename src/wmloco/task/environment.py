@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,15 +9,13 @@ from wmloco.robot import g1
 from wmloco.robot.camera import STEPS_PER_FRAME, View
 from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.robot.signals import Control, Sensors
-from wmloco.sim.cpu import CpuPhysics
+from wmloco.sim.engines import Engine
 from wmloco.sim.probe import probe_feet
-from wmloco.sim.state import Physics
 from wmloco.stateful import Stateful
 from wmloco.task.body_sense import READING_SIZES, BodySense
 from wmloco.task.commands import Commands
 from wmloco.task.config import TaskConfig
 from wmloco.task.contacts import SequentialContact, StoneContact
-from wmloco.task.curriculum import CourseSource
 from wmloco.task.dice import Dice
 from wmloco.task.disturbances import draw_build, draw_pushes
 from wmloco.task.endings import Ending, find_ending, is_failure
@@ -27,9 +24,10 @@ from wmloco.task.eyes import Eyes
 from wmloco.task.moment import Moment
 from wmloco.task.privileged import Privileged, privileged_values
 from wmloco.task.reward_sum import RewardSum
+from wmloco.task.supply import CourseSource, Supply, padded
+from wmloco.tensors import Constant, select
 
-_NO_BOX = torch.tensor([1e6, 1e6 + 1, 0.0, 1.0, 1e9, 0.0, 0.0])  # pads a course; it lies past any robot's reach
-_STANDING = torch.tensor(g1.STANDING, dtype=torch.float32)
+_STANDING = Constant(g1.STANDING)
 
 
 class Transition(NamedTuple):
@@ -59,20 +57,26 @@ class Environment(Stateful):
         seed: int,
         restart: bool = True,
         randomness: float = 0.0,
+        engine: Engine = Engine(),  # noqa: B008
     ) -> None:
-        self.config, self.courses, self.restart = config, courses, restart
-        self.dice = Dice(seed, randomness)
-        self.reward_sum = RewardSum(config.rewards)
-        self.physics: Physics = CpuPhysics(robots, config.robot, drive)
-        self.eyes = Eyes(config, view, robots, self.dice)
-        self.body_sense = BodySense(config, robots, self.dice)
-        self.commands = Commands(config.commands, robots, self.dice)
-        self.episodes = Episodes(robots, drive.driven)
-        self.sequence, self.stones = SequentialContact(robots), StoneContact(robots)
-        self.boxes = _NO_BOX.repeat(robots, 1, 1)
-        self.steps = 0
-        self._start(torch.arange(robots))
+        self.config, self.restart, self.device = config, restart, engine.device
+        self.physics, self.supply = engine.build(robots, config.robot, drive), Supply(courses, robots, self.device)
+        self.dice, self.steps = Dice(seed, randomness, self.device), 0
+        with self.device:
+            self.reward_sum = RewardSum(config.rewards)
+            self.eyes, self.body_sense = Eyes(config, view, robots, self.dice), BodySense(config, robots, self.dice)
+            self.commands, self.episodes = Commands(config.commands, robots, self.dice), Episodes(robots, drive.driven)
+            self.sequence, self.stones = SequentialContact(robots), StoneContact(robots)
+            self.boxes = self.supply.boxes.clone()
+        self._start(torch.ones(robots, dtype=torch.bool, device=self.device))
         self._measure()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        """What makes the host wait for a GPU, and so is left out of `step` there: call it between rollouts."""
+        self.physics.check()
+        if self.restart and self.device.type != "cpu":
+            self.supply.restock()
 
     @property
     def running(self) -> Tensor:
@@ -97,9 +101,6 @@ class Environment(Stateful):
         if self.dice.randomness:
             self.physics.push(draw_pushes(config.random, self.dice, running))
         diverged = self.physics.step(control.joint_target - self.body_sense.joint_offset, self.boxes, running)
-        if diverged.any():  # anything finite will do until the robot's next episode
-            ids = diverged.nonzero()[:, 0]
-            self.physics.place(ids, _STANDING.repeat(len(ids), 1), torch.zeros(len(ids), 3))
         now = self._advance(control)
 
         terms = self.reward_sum.weighted_terms(now)
@@ -114,8 +115,8 @@ class Environment(Stateful):
         episodes.tracking_sum = episodes.tracking_sum + torch.where(valid, now.tracking, 0.0)
 
         self.steps += 1
-        if self.restart and self.steps % STEPS_PER_FRAME == 0 and not running.all():
-            self._start_again((~running).nonzero()[:, 0])
+        if self.restart and self.steps % STEPS_PER_FRAME == 0 and (self.device.type != "cpu" or not running.all()):
+            self._start_again(~running)
         self._measure()
         return Transition(torch.where(valid, reward, 0.0), ending, valid, torch.where(valid, terms, 0.0))
 
@@ -143,43 +144,37 @@ class Environment(Stateful):
             stone_score=self.stones.score(feet, episodes.contact, robot.foot_position_w, self.boxes, speed),
         )
 
-    def _start_again(self, ids: Tensor) -> None:
+    def _start_again(self, mask: Tensor) -> None:
         """Report the ended episodes and start new ones. An episode cut short scores 0 for the steps that it missed."""
         episodes = self.episodes
-        ending, age = episodes.ending[ids], episodes.age[ids]
-        expected = (episodes.goal_x - episodes.start_x)[ids] / (CONTROL_DT * self.commands.speed[ids])
-        steps = torch.where(is_failure(ending), expected.maximum(age), age)
-        self.courses.record(ids, ending, episodes.tracking_sum[ids] / steps)
-        self._start(ids)
+        expected = (episodes.goal_x - episodes.start_x) / (CONTROL_DT * self.commands.speed)
+        steps = torch.where(is_failure(episodes.ending), expected.maximum(episodes.age), episodes.age)
+        self.supply.report(mask, episodes.ending, episodes.tracking_sum / steps)
+        if self.device.type == "cpu":
+            self.supply.restock()
+        self._start(mask)
 
-    def _start(self, ids: Tensor) -> None:
-        courses = self.courses.draw(ids)
-        capacity = max(self.boxes.shape[1], *(len(course.boxes) for course in courses))
-        if capacity > self.boxes.shape[1]:
-            self.boxes = torch.cat([self.boxes, _NO_BOX.repeat(len(self.boxes), capacity - self.boxes.shape[1], 1)], 1)
-        boxes = np.tile(_NO_BOX.numpy(), (len(ids), capacity, 1))
-        for row, course in zip(boxes, courses, strict=True):
-            row[: len(course.boxes)] = course.boxes
-        self.boxes[ids] = torch.from_numpy(boxes)
-        start_x, goal_x = torch.tensor([(course.start_x, course.goal_x) for course in courses], dtype=torch.float32).T
-        self.episodes.reset(ids, start_x, goal_x)
-        self.sequence.reset(ids)
-        self.stones.reset(ids, capacity)
+    def _start(self, mask: Tensor) -> None:
+        boxes, start_x, goal_x = self.supply.take(mask)
+        self.boxes = select(mask, boxes, padded(self.boxes, boxes.shape[1]))
+        self.episodes.reset(mask, start_x, goal_x)
+        self.sequence.reset(mask)
+        self.stones.reset(mask, boxes.shape[1])
         if self.dice.randomness:
-            self.physics.rebuild(ids, draw_build(self.config.random, self.dice, len(ids)))
-        self._place(ids, start_x, heading=self.commands.reset(ids, goal_x))
+            self.physics.rebuild(mask, draw_build(self.config.random, self.dice, len(mask)))
+        self._place(mask, start_x, heading=self.commands.reset(mask, goal_x))
         self._read()
-        self.body_sense.reset(ids)
-        self.eyes.reset(ids, self.robot)
+        self.body_sense.reset(mask)
+        self.eyes.reset(mask, self.robot)
 
-    def _place(self, ids: Tensor, start_x: Tensor, heading: Tensor) -> None:
-        count = len(ids)
-        pose = _STANDING.repeat(count, 1)
+    def _place(self, mask: Tensor, start_x: Tensor, heading: Tensor) -> None:
+        count = len(mask)
+        pose = _STANDING.beside(mask).repeat(count, 1)
         pose[:, 0], pose[:, 1] = start_x, self.dice.between(-0.15, 0.15, count)
         pose[:, 3], pose[:, 6] = (heading / 2).cos(), (heading / 2).sin()
         pose[:, 7 : 7 + g1.LEG_JOINTS] += self.dice.between(-0.05, 0.05, count, g1.LEG_JOINTS)
-        forward = torch.stack([heading.cos(), heading.sin(), torch.zeros(count)], dim=1)
-        self.physics.place(ids, pose, forward * self.dice.between(0, self.config.start_speed, count, 1))
+        forward = torch.stack([heading.cos(), heading.sin(), torch.zeros_like(heading)], dim=1)
+        self.physics.place(mask, pose, forward * self.dice.between(0, self.config.start_speed, count, 1))
 
     def _read(self) -> None:
         self.robot = self.physics.read()

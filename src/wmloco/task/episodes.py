@@ -7,6 +7,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
+from wmloco.tensors import renew
 
 CONTACT_FORCE = 5.0  # newtons
 PROGRESS = 0.1  # metres
@@ -26,10 +27,8 @@ class Episodes(Stateful):
         self.contact_time = torch.zeros(robots, 2)
         self.action = torch.zeros(robots, actions)
 
-    def reset(self, ids: Tensor, start_x: Tensor, goal_x: Tensor) -> None:
-        for name, values in vars(self).items():
-            setattr(self, name, values.index_fill(0, ids, 0))
-        self.start_x[ids], self.best_x[ids], self.goal_x[ids] = start_x, start_x, goal_x
+    def reset(self, mask: Tensor, start_x: Tensor, goal_x: Tensor) -> None:
+        renew(self, mask, **dict.fromkeys(vars(self), 0) | {"start_x": start_x, "best_x": start_x, "goal_x": goal_x})
 
     def advance(self, robot: RobotState, feet: FootProbe, told_to_move: Tensor) -> None:
         self.age = self.age + 1

@@ -1,5 +1,6 @@
 """Depth as a real D435 gives it: late, a little off its mount, noisy and with holes."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -10,11 +11,13 @@ from wmloco.sim.state import PARTS, RobotState
 from wmloco.stateful import Stateful
 from wmloco.task.config import TaskConfig
 from wmloco.task.dice import Dice
+from wmloco.tensors import Constant, renew
 from wmloco.terrain.course import X0, X1
 
 _BASE_NOISE = 0.01  # metres, at any depth
 _EDGE = 0.12  # a jump in depth between two neighbouring pixels, in metres
 _LARGEST_PATCH = 4
+_IDENTITY = Constant(np.eye(3))
 
 
 class Eyes(Stateful):
@@ -29,38 +32,42 @@ class Eyes(Stateful):
         self.offset, self.turn = torch.zeros(robots, 3, 1), torch.eye(3).repeat(robots, 1, 1)
         self.spread, self.holes, self.edges = torch.ones(robots), torch.zeros(robots), torch.zeros(robots)
 
-    def reset(self, ids: Tensor, robot: RobotState) -> None:
+    def reset(self, mask: Tensor, robot: RobotState) -> None:
         """Mount new cameras. Their first frame shows the robot where it now is."""
-        random, dice, count = self.config.random, self.dice, len(ids)
+        renew(self.exposed, mask, **vars(Scene.of(robot)))
+        random, dice, count = self.config.random, self.dice, len(mask)
+        if not dice.randomness:
+            return
         steps = round(random.camera_latency / CONTROL_DT)
-        self.latency[ids] = dice.stray(0, (0, steps + 1), count).long().clamp(max=steps)
-        self.offset[ids] = dice.error(random.camera_position, count, 3, 1)
         angles = dice.error(random.camera_angle, count, 3, 3).triu(1)
-        self.turn[ids] = torch.linalg.matrix_exp(angles - angles.mT)
-        self.spread[ids] = 1 + dice.error(random.field_of_view, count)
-        self.holes[ids] = dice.stray(0, (0, random.holes), count)
-        self.edges[ids] = dice.stray(0, (0, random.edges), count)
-        self._expose(ids, robot)
+        skew = angles - angles.mT
+        renew(
+            self,
+            mask,
+            latency=dice.stray(0, (0, steps + 1), count).long().clamp(max=steps),
+            offset=dice.error(random.camera_position, count, 3, 1),
+            turn=_IDENTITY.beside(skew) + skew + skew @ skew / 2,  # exp(skew), for small angles
+            spread=1 + dice.error(random.field_of_view, count),
+            holes=dice.stray(0, (0, random.holes), count),
+            edges=dice.stray(0, (0, random.edges), count),
+        )
 
     def look(self, robot: RobotState, boxes: Tensor, steps: int) -> None:
         """Call at every step. Each camera is exposed `latency` steps before its frame is due, unless it drops it."""
-        due = self.latency == -steps % STEPS_PER_FRAME
-        if due.any():
-            dropped = self.dice.happens(self.config.random.dropped_frames, len(due))
-            self._expose((due & ~dropped).nonzero()[:, 0], robot)
-        if steps % STEPS_PER_FRAME:
+        ahead = -steps % STEPS_PER_FRAME
+        if self.dice.randomness:
+            dropped = self.dice.happens(self.config.random.dropped_frames, len(boxes))
+            renew(self.exposed, (self.latency == ahead) & ~dropped, **vars(Scene.of(robot)))
+        if ahead:
             return
+        scene = Scene.of(robot)
+        if self.dice.randomness:
+            position, rotation, *parts = vars(self.exposed).values()
+            scene = Scene(position + (rotation @ self.offset)[..., 0], rotation @ self.turn, *parts)
         if self.config.depth_shift:
             boxes = boxes.clone()
             boxes[..., X0 : X1 + 1] += self.config.depth_shift
-        self.image = self._spoil(self.camera.render(self.exposed, boxes, self.spread))
-
-    def _expose(self, ids: Tensor, robot: RobotState) -> None:
-        scene = Scene(*(values.index_select(0, ids) for values in vars(Scene.of(robot)).values()))
-        scene.camera_position_w += (scene.camera_rotation_w @ self.offset[ids])[..., 0]
-        scene.camera_rotation_w = scene.camera_rotation_w @ self.turn[ids]
-        for name, values in vars(scene).items():
-            getattr(self.exposed, name).index_copy_(0, ids, values)
+        self.image = self._spoil(self.camera.render(scene, boxes, self.spread))
 
     def _spoil(self, depth: Tensor) -> Tensor:
         random, dice = self.config.random, self.dice
@@ -80,7 +87,7 @@ class Eyes(Stateful):
     def _patches(self) -> Tensor:
         dice, (robots, *shape) = self.dice, self.image.shape
         rows, columns = (
-            (torch.arange(size) - dice.between(0, size, robots, 1)).abs()
+            (torch.arange(size, device=dice.device) - dice.between(0, size, robots, 1)).abs()
             < dice.between(0, _LARGEST_PATCH / 2, robots, 1)
             for size in shape
         )

@@ -76,6 +76,6 @@ class Moment:
         is 0 if the next box follows at once. (N,) each"""
         boxes, x = self.boxes, self.robot.position_w[:, 0]
         ahead = (boxes[..., X0] <= x[:, None]).sum(dim=1).clamp(1, boxes.shape[1] - 1)
-        rows = torch.arange(len(boxes))
+        rows = torch.arange(len(boxes), device=boxes.device)
         near, far = boxes[rows, ahead - 1, X1], boxes[rows, ahead, X0]
         return x - near, (far - near).clamp(min=0) * (far < boxes[:, 0, X1])

@@ -9,9 +9,10 @@ from wmloco.robot import g1
 from wmloco.sim.probe import FootProbe, mean_heights
 from wmloco.sim.state import RobotState
 from wmloco.task.contacts import SIDE
+from wmloco.tensors import Constant
 
-_CELLS, _CELL_SIZE = (22, 4), (0.08, 0.15)
-_CORNER = torch.tensor([-0.32, -0.3])  # of the height scan, from the pelvis
+_CELLS, _CELL_SIZE = (22, 4), Constant([0.08, 0.15])
+_CORNER = Constant([-0.32, -0.3])  # of the height scan, from the pelvis
 
 
 class Privileged(NamedTuple):
@@ -38,13 +39,13 @@ def privileged_values(
     offset = robot.foot_position_w - position[:, None]
     foot = [
         4 * offset[..., 0],
-        8 * offset[..., 1] * SIDE - 1,
+        8 * offset[..., 1] * SIDE.beside(offset) - 1,
         5 * (offset[..., 2] + height[:, None] - g1.FOOT_HALF_SIZE[2]),
         3 * robot.foot_rotation_w[..., 2, 0],
         contact.float(),
         2 * feet.overhang * contact,
     ]
-    corner = torch.cat([position[:, :2] + _CORNER, support_height[:, None]], dim=1)
-    right, left = (2 * mean_heights(boxes, corner, _CELLS, _CELL_SIZE)).chunk(2, dim=2)
+    corner = torch.cat([position[:, :2] + _CORNER.beside(position), support_height[:, None]], dim=1)
+    right, left = (2 * mean_heights(boxes, corner, _CELLS, _CELL_SIZE.beside(corner))).chunk(2, dim=2)
     scan = torch.stack([left.flatten(1), right.flip(2).flatten(1)], dim=1)
     return Privileged(torch.stack(even, 1), torch.stack(odd, 1), torch.cat([torch.stack(foot, 2), scan], dim=2))

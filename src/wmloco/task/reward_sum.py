@@ -40,4 +40,4 @@ class RewardSum:
     def weighted_terms(self, now: Moment) -> Tensor:
         """Reward per second, by term. (terms, N)"""
         values = [term(now).float() for term in self._terms]
-        return self._weights[:, None] * (torch.stack(values) if values else torch.zeros(0, len(now.boxes)))
+        return self._weights[:, None] * (torch.stack(values) if values else now.boxes.new_zeros(0, len(now.boxes)))

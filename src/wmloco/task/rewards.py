@@ -10,13 +10,11 @@ from wmloco.robot import g1, motors
 from wmloco.sim.state import PARTS
 from wmloco.task.moment import Moment
 from wmloco.task.reward_sum import reward_term
+from wmloco.tensors import Constant
 
-_DEFAULT_POSE, _JOINT_RANGE, _PEAK_TORQUE, _SPEED_LIMIT = (
-    torch.tensor(values, dtype=torch.float32)
-    for values in (g1.DEFAULT_POSE, g1.JOINT_RANGE, motors.PEAK_TORQUE, motors.SPEED_LIMIT)
-)
-_MID_RANGE, _HALF_RANGE = _JOINT_RANGE.mean(dim=1), _JOINT_RANGE.diff(dim=1)[:, 0] / 2
-_HIPS = torch.tensor([i for i, joint in enumerate(g1.JOINTS) if g1.joint_kind(joint) in ("hip_roll", "hip_yaw")])
+_DEFAULT_POSE, _PEAK_TORQUE, _SPEED_LIMIT = map(Constant, (g1.DEFAULT_POSE, motors.PEAK_TORQUE, motors.SPEED_LIMIT))
+_MID_RANGE, _HALF_RANGE = Constant(g1.JOINT_RANGE.mean(axis=1)), Constant(g1.JOINT_RANGE @ [-0.5, 0.5])
+_HIPS = Constant([i for i, joint in enumerate(g1.JOINTS) if g1.joint_kind(joint) in ("hip_roll", "hip_yaw")])
 _TORSO = PARTS.index("torso")
 
 
@@ -59,7 +57,7 @@ def standing_pose_anchor(now: Moment) -> Tensor:
 @reward_term
 def standing_pose_error(now: Moment) -> Tensor:
     """At zero command, the squared distance from the default pose."""
-    return (now.robot.joint_position - _DEFAULT_POSE).square().sum(dim=1) * now.standing
+    return (now.robot.joint_position - _DEFAULT_POSE.beside(now.boxes)).square().sum(dim=1) * now.standing
 
 
 @reward_term
@@ -107,13 +105,13 @@ def feet_spacing(now: Moment) -> Tensor:
 @reward_term
 def hip_deviation(now: Moment) -> Tensor:
     """Squared hip roll and yaw."""
-    return now.robot.joint_position[:, _HIPS].square().sum(dim=1)
+    return now.robot.joint_position[:, _HIPS.beside(now.boxes)].square().sum(dim=1)
 
 
 @reward_term
 def upper_body_deviation(now: Moment) -> Tensor:
     """The distance of the waist and arms from the default pose, summed over joints."""
-    return (now.robot.joint_position - _DEFAULT_POSE)[:, g1.LEG_JOINTS :].abs().sum(dim=1)
+    return (now.robot.joint_position - _DEFAULT_POSE.beside(now.boxes))[:, g1.LEG_JOINTS :].abs().sum(dim=1)
 
 
 @reward_term
@@ -161,19 +159,23 @@ def mechanical_energy(now: Moment) -> Tensor:
 @reward_term
 def joint_position_limit(now: Moment) -> Tensor:
     """Radians beyond the middle 95% of each joint's range."""
-    return ((now.robot.joint_position - _MID_RANGE).abs() - 0.95 * _HALF_RANGE).clamp(min=0).sum(dim=1)
+    return (
+        ((now.robot.joint_position - _MID_RANGE.beside(now.boxes)).abs() - 0.95 * _HALF_RANGE.beside(now.boxes))
+        .clamp(min=0)
+        .sum(dim=1)
+    )
 
 
 @reward_term
 def joint_velocity_limit(now: Moment) -> Tensor:
     """Speed beyond 90% of each joint's limit, up to 1 rad/s each."""
-    return (now.robot.joint_velocity.abs() - 0.9 * _SPEED_LIMIT).clamp(0, 1).sum(dim=1)
+    return (now.robot.joint_velocity.abs() - 0.9 * _SPEED_LIMIT.beside(now.boxes)).clamp(0, 1).sum(dim=1)
 
 
 @reward_term
 def torque_limit(now: Moment) -> Tensor:
     """Torque beyond 80% of each joint's peak."""
-    return (now.robot.joint_torque.abs() - 0.8 * _PEAK_TORQUE).clamp(min=0).sum(dim=1)
+    return (now.robot.joint_torque.abs() - 0.8 * _PEAK_TORQUE.beside(now.boxes)).clamp(min=0).sum(dim=1)
 
 
 @reward_term

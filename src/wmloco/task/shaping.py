@@ -1,17 +1,17 @@
 """Reward terms of our own, which let a small policy find a gait in minutes."""
 
-import torch
 from torch import Tensor
 
 from wmloco.task.moment import Moment
 from wmloco.task.reward_sum import reward_term
+from wmloco.tensors import Constant
 
 STANCE_SHARE = 0.55  # of the gait cycle, for each foot
-_FOOT_PHASE = torch.tensor([0.0, 0.5])
+_FOOT_PHASE = Constant([0.0, 0.5])
 
 
 def _should_stand_on(now: Moment) -> Tensor:
-    return (now.control.phase[:, None] + _FOOT_PHASE) % 1 < STANCE_SHARE
+    return (now.control.phase[:, None] + _FOOT_PHASE.beside(now.boxes)) % 1 < STANCE_SHARE
 
 
 @reward_term

@@ -32,3 +32,4 @@ class Course:
     boxes: np.ndarray  # (K, 7) float32
     start_x: float
     goal_x: float
+    review: bool = False  # the curriculum drew it below its robot's level
