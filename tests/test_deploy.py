@@ -1,5 +1,6 @@
 """The controller's parts, without a network or a clock."""
 
+import dataclasses
 import math
 import struct
 import subprocess
@@ -34,7 +35,7 @@ from wmloco.robot.signals import Sensors
 from wmloco.sim.depth import DepthCamera, Scene
 from wmloco.terrain.segments import Flat, Stairs, build_course
 
-CARD, DEPTH = make_card(Drive(), View(), 1.0), np.full(View().shape, 1.3, np.float32)
+CARD, DEPTH = make_card(Drive(), View(), 1.0, 1.0), np.full(View().shape, 1.3, np.float32)
 
 
 def reading(*buttons, forward=0.0, turn=0.0, **changes):
@@ -212,7 +213,17 @@ def test_a_missing_interface_and_the_robots_domain_are_refused(tiny_onnx):
     assert "real robot's" in refusal("sim-robot", "--domain", 0)
 
 
+def test_a_policy_trained_without_randomisation_is_not_armed_on_hardware(tiny_onnx, monkeypatch):
+    policy = OnnxPolicy(tiny_onnx)
+    assert policy.card.randomness == 1
+    policy.card = dataclasses.replace(policy.card, randomness=0.5)
+    monkeypatch.setattr("socket.if_nameindex", lambda: [(9, "made-up0")])
+    monkeypatch.setattr("wmloco.deploy.controller.OnnxPolicy", lambda _: policy)
+    monkeypatch.setattr("wmloco.deploy.controller.Network", None)
+    assert "not fit for hardware" in refusal("deploy", "--interface=made-up0", "--arm")
+
+
 def test_the_controller_imports_none_of_the_training_stack():
     program = "import sys, wmloco.cli, wmloco.deploy.controller; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "onnxruntime" in loaded and not {"torch", "mujoco", "numba", "onnx", "tomli", "PIL"} & set(loaded)
+    assert "onnxruntime" in loaded and not {"torch", "mujoco", "numba", "onnx", "PIL"} & set(loaded)

@@ -9,6 +9,7 @@ from helpers import STANDING, SameCourse, placed, refusal, tiny_config
 from wmloco.deploy.runtime import OnnxPolicy
 from wmloco.evaluation.actors import load_actor
 from wmloco.robot import card, g1
+from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.task.environment import Environment
 from wmloco.terrain.kinds import TERRAINS
@@ -43,7 +44,10 @@ def test_onnx_equals_torch(preset, method, tmp_path):
 def test_torque_rebuilt_from_the_card_equals_the_simulators(monkeypatch):
     unique = np.stack([20 + np.arange(29.0), 0.5 + np.arange(29.0) / 50])
     monkeypatch.setattr(Drive, "gains", property(lambda _: unique))
-    described, physics = card.make_card(Drive(), tiny_config().policy.view, 1.0), placed([[0, 0, 9, *STANDING[3:]]])
+    described, physics = (
+        card.make_card(Drive(), View(), 1.0, 1.0),
+        placed([[0, 0, 9, *STANDING[3:]]]),
+    )
     rng, batch = np.random.default_rng(0), physics.batch
     error, speed = rng.uniform(-0.05, 0.05, 29), rng.uniform(-1, 1, 29)
     for name, pose, e, v in zip(described.joints, described.default_pose, error, speed, strict=True):

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
-import tomli
 import tomli_w
+import tomllib
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -55,7 +55,7 @@ def test_resuming_goes_on_bit_for_bit(tmp_path, preset, changes):
 def test_a_run_holds_its_config_origin_and_logs(tiny_run):
     checkpoint = read_checkpoint(tiny_run / "policy.pt")
     assert make_config(changes=tiny_run / "config.toml") == checkpoint.config
-    origin = tomli.loads((tiny_run / "origin.toml").read_text())
+    origin = tomllib.loads((tiny_run / "origin.toml").read_text())
     assert (origin["seed"], origin["steps"], origin["commit"]) == (0, 160, checkpoint.origin.commit)
     events = EventAccumulator(str(tiny_run)).Reload()
     assert [event.step for event in events.Scalars("success/stones")] == [80, 160]

@@ -96,6 +96,7 @@ def evaluate(
         stress: Randomise the robot, its sensors and its camera, and push it.
         json: Also write the results to this file.
     """
+    run = wmloco.evaluate  # first, since it names a missing dependency
     from wmloco.evaluation import scores, table
 
     if json:
@@ -106,7 +107,7 @@ def evaluate(
         print(*header, table.row(cell), sep="\n", flush=True)
         header.clear()
 
-    results = scores.evaluate(
+    results = run(
         policy,
         terrains=[name for names in terrain for name in names],
         tiers=[name for names in tier for name in names],

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-import tomli
+import tomllib
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
@@ -19,7 +19,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         if len(data) > MAX_TOML_BYTES:
             raise WmlocoError("larger than the limit of 1 MB")
         try:
-            return tomli.loads(data.decode("utf-8-sig"))
+            return tomllib.loads(data.decode("utf-8-sig"))
         except UnicodeDecodeError:
             raise WmlocoError("not UTF-8 text") from None
         except (ValueError, RecursionError) as error:

@@ -67,7 +67,8 @@ def export(policy: str | Path | None = None, *, out: str | Path) -> Path:
     graph = model.graph
     for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         item.ClearField("metadata_props")  # the exporter's notes hold this machine's paths
-    described = card.make_card(config.policy.drive, config.policy.view, max(config.task.commands.speed))
+    trained_for = max(config.task.commands.speed), config.randomness(checkpoint.origin.steps)
+    described = card.make_card(config.policy.drive, config.policy.view, *trained_for)
     metadata = {
         "format": card.FORMAT,
         "version": str(card.VERSION),

@@ -9,7 +9,7 @@ from wmloco.errors import WmlocoError
 from wmloco.robot import camera, g1, motors
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
-from wmloco.settings import NonNegative, Positive, Real, Settings, Within
+from wmloco.settings import NonNegative, Positive, Real, Settings, Share, Within
 
 FORMAT, VERSION = "wmloco-policy", 1
 UNSEALED = "sha256:" + "0" * 64
@@ -48,6 +48,7 @@ class Card(Settings):
     peak_torque: tuple[Positive, ...]
     speed_limit: tuple[Positive, ...]
     max_speed: NonNegative  # the highest forward command in training
+    randomness: Share  # of the randomisation's ranges, that training had reached
     max_yaw_rate: Positive = motors.MAX_YAW_RATE
     control_dt: Positive = motors.CONTROL_DT
     mode_machine: int = g1.MODE_MACHINE
@@ -57,10 +58,10 @@ class Card(Settings):
             raise WmlocoError("its joints are not the G1's 29, in motor order")
 
 
-def make_card(drive: Drive, view: View, max_speed: float) -> Card:
+def make_card(drive: Drive, view: View, max_speed: float, randomness: float) -> Card:
     lists = (*drive.gains, g1.DEFAULT_POSE, *drive.target_range, motors.PEAK_TORQUE, motors.SPEED_LIMIT)
     kp, kd, pose, lowest, highest, torque, speed = (tuple(values.tolist()) for values in lists)
-    return Card(drive, CameraCard(view), g1.JOINTS, kp, kd, pose, lowest, highest, torque, speed, max_speed)
+    return Card(drive, CameraCard(view), g1.JOINTS, kp, kd, pose, lowest, highest, torque, speed, max_speed, randomness)
 
 
 def seal(data: bytes) -> bytes:

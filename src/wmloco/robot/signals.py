@@ -1,8 +1,6 @@
 """What passes between a robot and its policy at each control step. The array type is the caller's."""
 
-from typing import Generic, TypeVar
-
-from typing_extensions import NamedTuple  # generic on Python 3.10 too
+from typing import Generic, NamedTuple, TypeVar
 
 Array = TypeVar("Array")
 
