@@ -50,16 +50,16 @@ def main() -> None:
     if not python.exists():
         venv.create(arguments.venv, with_pip=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", "torch==2.13.0", "mjlab==1.6.1"], check=True)
-    # Warp uses one core on a CPU, so mjlab gets a process for each core.
     command = [python, __file__, arguments.venv, f"--robots={arguments.robots}", "--inside"]
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)  # compiles its kernels
-    alone = {"stdout": subprocess.PIPE, "text": True, "env": os.environ | {"OMP_NUM_THREADS": "1"}}
-    copies = [subprocess.Popen(command, **alone) for _ in range(cores())]
-    theirs = sum(float(copy.communicate()[0].split()[-1]) for copy in copies)
     ours = wmloco.bench([512], rates_only=True)["sizes"][0]["training"]
-    print(
-        f"mjlab, stepping alone: {theirs:,.0f} steps a second; wmloco, training: {ours:,.0f}; {ours / theirs:.0f} times"
-    )
+    print(f"wmloco, training: {ours:,.0f} steps a second")
+    for processes in (1, cores()):  # Warp uses one core of a CPU, so also give mjlab a process for each
+        variables = os.environ | {"OMP_NUM_THREADS": str(cores() // processes)}
+        copies = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) for _ in range(processes)]
+        theirs = sum(float(copy.communicate()[0].split()[-1]) for copy in copies)
+        print(
+            f"mjlab, stepping alone in {processes} process(es): {theirs:,.0f}; wmloco is {ours / theirs:.0f} times that"
+        )
 
 
 if __name__ == "__main__":

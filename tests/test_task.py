@@ -123,3 +123,10 @@ def test_pushes_come_at_the_stated_rate_and_size():
     world = environment(randomness=1.0)
     pushes = draw_pushes(world.config.random, world.dice, torch.ones(100_000, dtype=torch.bool))
     assert pushes.any(dim=1).sum() == pytest.approx(100_000 * 0.02 / 5, rel=0.15) and 0.2 < pushes.max() <= 0.25
+
+
+def test_an_episodes_clock_stops_when_it_ends():
+    world = environment(restart=False, time_limit=0.1)
+    for _ in range(9):
+        world.step(hold(2))
+    assert world.episodes.age.tolist() == [5, 5]

@@ -7,6 +7,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
+from wmloco.task.endings import Ending
 from wmloco.tensors import renew
 
 CONTACT_FORCE = 5.0  # newtons
@@ -31,7 +32,7 @@ class Episodes(Stateful):
         renew(self, mask, **dict.fromkeys(vars(self), 0) | {"start_x": start_x, "best_x": start_x, "goal_x": goal_x})
 
     def advance(self, robot: RobotState, feet: FootProbe, told_to_move: Tensor) -> None:
-        self.age = self.age + 1
+        self.age = self.age + (self.ending == Ending.NONE)
         contact = robot.foot_force_w.norm(dim=-1) > CONTACT_FORCE
         self.contact, self.contact_time = contact, (self.contact_time + CONTROL_DT) * (contact == self.contact)
         self.support_height = self.support_height + 0.2 * (contact * (feet.ground - self.support_height[:, None])).sum(
