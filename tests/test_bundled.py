@@ -43,11 +43,12 @@ def test_it_uses_its_eyes():
     assert wmloco.evaluate(terrains="stones", tiers="hard", episodes=10, wrong_depth=True).cells[0].successes <= 5
 
 
-def test_the_controller_drives_the_simulated_robot_across_a_gap(tmp_path):
-    (tmp_path / "gap.toml").write_text('segment = [{kind = "flat", length = 2}, {kind = "gap", width = 0.4}]')
+def test_the_controller_drives_the_simulated_robot_up_a_step(tmp_path):
+    segments = '{kind = "flat", length = 1.5}, {kind = "stairs", steps = 1, riser = 0.08, tread = 1}'
+    (tmp_path / "step.toml").write_text(f"segment = [{segments}]")
     command, domain = [sys.executable, "-m", "wmloco"], f"--domain={DOMAIN}"
     options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "sim-robot", "--course=gap.toml", domain], **options) as robot:
+    with subprocess.Popen([*command, "sim-robot", "--course=step.toml", domain], **options) as robot:
         try:
             robot.stdout.readline()
             deploy = [*command, "deploy", "--interface=lo", domain, "--arm"]

@@ -13,6 +13,7 @@ from wmloco.deploy.messages import ImuState, LowCmd, LowState, MotorState, Reque
 from wmloco.deploy.network import Network, take
 from wmloco.deploy.remote import Remote
 from wmloco.errors import WmlocoError
+from wmloco.learn.tuning import keep_freed_memory
 from wmloco.robot import g1
 from wmloco.sim.depth import DepthCamera, Scene
 from wmloco.sim.single import SingleRobot
@@ -33,6 +34,7 @@ class SimulatedG1:
     def __init__(self, network: Network, course: Course) -> None:
         if not network.address.simulated:
             raise WmlocoError("a simulated robot runs on loopback only")
+        keep_freed_memory()
         self.body, self.remote, self.mode = SingleRobot(course), Remote(), _BUILT_IN
         self.steps, self.commands_heeded, self.state = 0, 0, self.body.step()
         self._camera, self._frames = DepthCamera(LENS.rays()), 0
