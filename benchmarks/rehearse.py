@@ -33,7 +33,7 @@ if __name__ == "__main__":
     parser.add_argument("--policy")
     parser.add_argument("--terrain", nargs="+", default=["stairs", "gap", "stones"])
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--at-once", type=int, default=1, help="each trial needs about one core")
+    parser.add_argument("--at-once", type=int, default=1, help="each trial needs two cores")
     arguments = parser.parse_args()
     with ThreadPoolExecutor(arguments.at_once) as pool:
         trials = {
