@@ -1,12 +1,15 @@
 """The two starting points for a run's config, and how a file and options change them."""
 
-from collections.abc import Mapping
+import contextlib
+import dataclasses
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
-from wmloco.learn.config import CONFIG_VERSION, Config, FocusConfig, LearnConfig
+from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig
+from wmloco.learn.stages import Stage
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
@@ -48,14 +51,14 @@ PAPER_WEIGHTS = {
     "stone_contact": 4.0,
 }
 
+_PAPER_STEPS = 30_000 * 8192 * 25
 PAPER = Config(
     preset="paper",
     robots=8192,
-    steps=30_000 * 8192 * 25,
-    reference_after=0,
-    randomise_between=(0, 0),
-    focus=FocusConfig(after=0, until=0, shares={}, later_shares={}, rewards=()),
+    steps=_PAPER_STEPS,
+    stages=(Stage(_PAPER_STEPS, target_kl=(0.01, 0.01), entropy=(0.006, 0.006), randomness=(1.0, 1.0)),),
     task=TaskConfig(
+        robot="reference",
         floor_reward=False,
         failure_penalty=0.0,
         curriculum=CurriculumConfig(rule="tracking", ceilings={}, review_share=0.0),
@@ -81,8 +84,6 @@ PAPER = Config(
         minibatches=4,
         discount=0.99,
         trace_decay=0.95,
-        entropy=(0.006, 0.006),
-        target_kl=(0.01, 0.01),
         optimiser="adam",
         encoder_rate_share=1.0,
         world_model_weight=1.0,
@@ -97,13 +98,43 @@ def make_config(preset: str | None = None, changes: str | Path | Mapping[str, An
 
     The preset is the one named here, or else the one that `changes` names, or else `cpu`.
     """
+    chosen = override(Config(), {"preset": preset or "cpu"}).preset
+    with _reading(changes) as table:
+        name = override(Config(), {"preset": table.get("preset", chosen)}).preset
+        if preset and name != chosen:
+            raise WmlocoError(f"it is written for the {name} preset, not for {preset}")
+        return _changed(PRESETS[name], table)
+
+
+def extend_config(config: Config, steps: int, changes: str | Path | Mapping[str, Any]) -> Config:
+    """The config of a run that has made `steps` steps, with other stages to come.
+
+    What has been run cannot change, so that a run's config always says how to repeat it.
+    """
+    with _reading(changes) as table:
+        new = _changed(config, table)
+        if dataclasses.replace(new, steps=config.steps, stages=config.stages) != config:
+            raise WmlocoError("a resumed run keeps its settings; only its stages and steps can change")
+        last = steps - config.steps_per_iteration  # where the latest iteration began
+        begun = 1 + sum(stage.until <= last for stage in config.stages)
+        if steps and new.stages[:begun] != config.stages[:begun]:
+            raise WmlocoError(f"the run has made {steps:,} steps, and its stages up to there cannot change")
+        return new
+
+
+@contextlib.contextmanager
+def _reading(changes: str | Path | Mapping[str, Any] | None) -> Iterator[dict[str, Any]]:
     table = changes if isinstance(changes, Mapping) else read_toml(Path(changes)) if changes else {}
-    chosen = {"preset": override(Config(), {"preset": preset}).preset} if preset else {}
     with about("config" if isinstance(changes, Mapping) else changes):
         table = lower_keys(table)
         if (version := table.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
             raise WmlocoError(f"config version {version!r} is not {CONFIG_VERSION}, the one that this wmloco reads")
-        name = override(Config(), {"preset": table.get("preset", preset or "cpu")}).preset
-        if chosen.get("preset", name) != name:
-            raise WmlocoError(f"it is written for the {name} preset, not for {preset}")
-        return override(PRESETS[name], table)
+        yield table
+
+
+def _changed(config: Config, table: Mapping[str, Any]) -> Config:
+    """New stages set the run's length, unless the table gives that too."""
+    config = override(config, table)
+    if "stages" in table and "steps" not in table:
+        return dataclasses.replace(config, steps=config.stages[-1].until)
+    return config

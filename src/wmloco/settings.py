@@ -56,12 +56,8 @@ def from_table(kind: type[S], table: Mapping[str, Any]) -> S:
     """Build settings from a nested table; what the table leaves out takes the class's default."""
     values = _fields_of(kind, table)
     for field in dataclasses.fields(kind):
-        hint = _hints(kind)[field.name]
-        if field.name not in values:
-            if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
-                raise WmlocoError(f"{field.name} is missing")
-        elif isinstance(values[field.name], Mapping) and dataclasses.is_dataclass(hint):
-            values[field.name] = _inside(field.name, from_table, hint, values[field.name])
+        if field.name not in values and field.default is field.default_factory is dataclasses.MISSING:
+            raise WmlocoError(f"{field.name} is missing")
     return kind(**values)
 
 
@@ -114,9 +110,11 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
             raise WmlocoError(f"{name} must have {len(hints)} values, not {len(value)}")
         return tuple(_checked(name, item, item_hint) for item, item_hint in zip(value, hints, strict=True))
     if origin is dict and isinstance(value, Mapping):
-        return {key: _checked(f"{name}.{key}", item, arguments[1]) for key, item in value.items()}
+        return {key: _checked(f"{name}.{key}", item, arguments[1]) for key, item in lower_keys(value).items()}
     if hint is float and isinstance(value, int | float) and not isinstance(value, bool):
         return float(value)
+    if isinstance(value, Mapping) and dataclasses.is_dataclass(hint):
+        return _inside(name, from_table, hint, value)
     if origin is None and type(value) is hint:
         return value
     words = {float: "a number", int: "a whole number", bool: "true or false", str: "text", tuple: "a list"}

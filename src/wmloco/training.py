@@ -21,7 +21,7 @@ from wmloco.learn.run import RunFolder, claim
 from wmloco.learn.team import Team, distributed_team, forked_team, under_torchrun
 from wmloco.learn.trainer import Trainer
 from wmloco.machine import torch_threads
-from wmloco.presets import make_config
+from wmloco.presets import extend_config, make_config
 from wmloco.settings import override
 from wmloco.sim.bare import bare_stepping_rate
 
@@ -46,7 +46,8 @@ def train(
     """Train until the run has `steps` steps, `minutes` have passed, or SIGINT or SIGTERM comes. Returns its folder.
 
     `config` is a TOML file, or a nested table, of values to use in place of the preset's. `resume` is a run to go on
-    with, in its own folder or, with `out`, in a new one. `physics` is "mujoco", or "warp", the default on "cuda".
+    with, in its own folder or, with `out`, in a new one; `config` may then change the stages to come.
+    `physics` is "mujoco", or "warp", the default on "cuda".
     """
     if minutes is not None and not minutes > 0:
         raise WmlocoError(f"minutes must be more than 0, not {minutes}")
@@ -55,12 +56,14 @@ def train(
     if resume is None:
         changes["policy"] = {"method": method} if method else {}
         chosen, state = make_config(preset, config), None
-    elif any(value is not None for value in (preset, method, config, seed)):
-        raise WmlocoError("a resumed run keeps its preset, method, config and seed; only steps and minutes can be set")
+    elif any(value is not None for value in (preset, method, seed)):
+        raise WmlocoError("a resumed run keeps its preset, method and seed")
     else:
-        _, chosen, _, state = read_checkpoint(resume)
+        _, chosen, origin, state = read_checkpoint(resume)
         if state is None:
             raise WmlocoError(f"{resume} holds only a policy; resume from the run's folder or its {CHECKPOINT_NAME}")
+        if config is not None:
+            chosen = extend_config(chosen, origin.steps, config)
     chosen = override(chosen, changes)
     placement = place(chosen, device, physics)
     folder = Path(out) if out else _own_folder(Path(resume)) if resume else _unused_folder(chosen)

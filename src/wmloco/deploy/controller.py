@@ -40,7 +40,7 @@ def run_controller(
     runner, address = OnnxPolicy(policy), Address.on(interface, domain)
     card = runner.card
     if arm and not address.simulated and card.randomness < 1:
-        raise WmlocoError("this policy's training ended before randomise_between did, so it is not fit for hardware")
+        raise WmlocoError("this policy's training did not end with full randomness, so it is not fit for hardware")
     with contextlib.ExitStack() as stack:
         network = stack.enter_context(contextlib.closing(Network(address)))
         listener, switcher = Listener(network), MotionSwitcher(network)

@@ -11,6 +11,7 @@ from wmloco.learn.config import LearnConfig
 from wmloco.learn.descent import Descent
 from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, world_model_loss
 from wmloco.learn.rollout import Rollout
+from wmloco.learn.stages import Point
 from wmloco.learn.team import Team
 from wmloco.nets.layers import mlp
 from wmloco.nets.observation import CUE_SIZE
@@ -60,11 +61,10 @@ class Learner(Stateful):
         groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
         self.descent = Descent(groups, config, team)
 
-    def update(self, rollout: Rollout, steps: int, generator: torch.Generator) -> dict[str, float]:
-        """Learn from one rollout, `steps` into the run. Returns the means of the losses."""
-        config = self.config
-        entropy, target_kl = config.annealed(config.entropy, steps), config.annealed(config.target_kl, steps)
-        self._set_rates(settling=target_kl / config.target_kl[0])
+    def update(self, rollout: Rollout, point: Point, generator: torch.Generator) -> dict[str, float]:
+        """Learn from one rollout. Returns the means of the losses."""
+        config, entropy, target_kl = self.config, point.entropy, point.target_kl
+        self._set_rates(point.settling)
         samples, robots = self.prepare(rollout), rollout.mean.shape[1]
         totals: dict[str, Any] = defaultdict(float)
         shuffled = functools.partial(torch.randperm, generator=generator, device=generator.device)

@@ -54,13 +54,12 @@ class Trainer:
         if self.config.task_at(self.steps) != self.collector.environment.config:
             self.task_since = self.steps
             self._start_robots([self.curriculum.state_dict()])
-        config, environment = self.config, self.collector.environment
-        environment.dice.randomness = config.randomness(self.steps)
-        environment.reward_sum.fade(config.focus.rewards, config.focus_pay(self.steps))
+        point = self.config.at(self.steps)
+        self.collector.environment.dice.randomness = point.randomness
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
         figures = self._task_figures(rollout)
         collected = time.perf_counter()
-        losses = self.learner.update(rollout, self.steps, self.collector.generator)
+        losses = self.learner.update(rollout, point, self.collector.generator)
         finished = time.perf_counter()
         steps = self.config.steps_per_iteration
         self.steps += steps
@@ -107,7 +106,7 @@ class Trainer:
             self.curriculum,
             self.robots,
             world_seed,
-            randomness=config.randomness(self.steps),
+            randomness=config.at(self.steps).randomness,
             engine=self.placement.engine,
         )
         generator = torch.Generator(self.placement.device).manual_seed(action_seed)

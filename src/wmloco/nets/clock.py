@@ -6,6 +6,12 @@ from torch import Tensor
 from wmloco.robot.motors import CONTROL_DT
 
 FREQUENCY = 1.25  # gait cycles a second, at a pace of 0
+BRAKING = 1.5  # m/s²
+
+
+def ease_command(command: Tensor, last_speed: Tensor) -> Tensor:
+    """The command, with its speed falling no faster than `BRAKING`: a robot on stones needs a step or two to stop."""
+    return torch.stack([torch.maximum(command[:, 0], last_speed - CONTROL_DT * BRAKING), command[:, 1]], dim=1)
 
 
 def advance_phase(phase: Tensor, pace: Tensor, command: Tensor) -> Tensor:

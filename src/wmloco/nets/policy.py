@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from wmloco.nets.clock import advance_phase
+from wmloco.nets.clock import advance_phase, ease_command
 from wmloco.nets.config import PolicyConfig
 from wmloco.nets.experts import MixtureOfExperts
 from wmloco.nets.layers import mlp
@@ -27,6 +27,7 @@ class Carry:
 
     age: Tensor  # (N,): steps since the last tick of the world model
     phase: Tensor  # (N,): the gait clock
+    speed: Tensor  # (N,): the commanded one, eased
     mirrored: Tensor  # (N,) bool: whether the networks see this tick reflected
     past: Tensor  # (N, history - 1, frame): earlier frames, newest first
     actions: Tensor  # (N, 5, actions): the latest actions, newest first
@@ -95,6 +96,7 @@ class Policy(nn.Module):
         return Carry(
             age=zeros(robots),
             phase=zeros(robots),
+            speed=zeros(robots),
             mirrored=zeros(robots, dtype=torch.bool),
             past=zeros(robots, self.config.history - 1, self.observer.frame_size),
             actions=zeros(robots, STEPS_PER_FRAME, self.observer.action_size),
@@ -120,7 +122,8 @@ class Policy(nn.Module):
             mirrored = select(due, carry.phase >= 0.5, mirrored)
         seen = observer.reflect_frame(frames, mirrored)
         frame, past = seen[:, 0], seen[:, 1:].flatten(1)
-        cue = observer.cue(sensors.command, carry.phase, carry.age, mirrored)
+        command = ease_command(sensors.command, carry.speed)
+        cue = observer.cue(command, carry.phase, carry.age, mirrored)
 
         slow = carry.memory, carry.latent, carry.context
         if sensors.depth is not None:
@@ -135,9 +138,10 @@ class Policy(nn.Module):
         mean = outputs[:, : observer.action_size]
         chosen = mean if noise is None else mean + self.log_std.exp() * noise
         action = observer.reflect_action(chosen, mirrored).clamp(-MAX_ACTION, MAX_ACTION)
-        control = self._control(action, carry.phase, sensors.command)
+        control = self._control(action, carry.phase, command)
         latest = torch.cat([action[:, None], carry.actions[:, :-1]], dim=1)
-        carry = Carry((carry.age + 1) % STEPS_PER_FRAME, control.phase, mirrored, frames[:, :-1], latest, *slow)
+        age = (carry.age + 1) % STEPS_PER_FRAME
+        carry = Carry(age, control.phase, command[:, 0], mirrored, frames[:, :-1], latest, *slow)
         return control, carry, Decision(frame, past, cue, mean, chosen, expert_weights, glimpse)
 
     def encode_depth(self, image: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ class Detail(NamedTuple):
 
 
 DETAIL: dict[Fidelity, Detail] = {
-    "fast": Detail(g1.LEG_AND_WAIST_JOINTS, 2, 4, 1e-3, 8, g1.SHINS),
+    "fast": Detail(g1.LEG_AND_WAIST_JOINTS, 2, 12, 1e-3, 8, g1.SHINS),
     "reference": Detail(len(g1.JOINTS), 4, 20, 1e-6, 16, g1.SHINS + g1.THIGHS + g1.TRUNK),
 }
 FRICTION = 1.0

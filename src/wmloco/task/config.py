@@ -50,7 +50,7 @@ class CommandConfig(Settings):
 
     speed: tuple[Speed, Speed] = (0.7, 1.0)
     slow_share: Share = 0.12  # of episodes, whose speed is between 0.25 m/s and the top of `speed`
-    pause_share: Share = 0.12  # of episodes, which stop once on the way, wherever that is
+    pause_share: Share = 0.2  # of episodes, which stop once on the way, wherever that is
     wait_share: Share = 0.06  # of episodes, which begin by standing, or by turning on the spot
     turn_share: Share = 0.05  # of episodes, which start facing in any direction
     aim_past_goal: tuple[Positive, Positive] = (2.0, 7.0)  # the yaw command turns toward a point this far past the goal

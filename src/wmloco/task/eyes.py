@@ -55,15 +55,13 @@ class Eyes(Stateful):
     def look(self, robot: RobotState, boxes: Tensor, steps: int) -> None:
         """Call at every step. Each camera is exposed `latency` steps before its frame is due, unless it drops it."""
         ahead = -steps % STEPS_PER_FRAME
-        if self.dice.randomness:
+        if self.dice.randomness or not ahead:
             dropped = self.dice.happens(self.config.random.dropped_frames, len(boxes))
             renew(self.exposed, (self.latency == ahead) & ~dropped, **vars(Scene.of(robot)))
         if ahead:
             return
-        scene = Scene.of(robot)
-        if self.dice.randomness:
-            position, rotation, *parts = vars(self.exposed).values()
-            scene = Scene(position + (rotation @ self.offset)[..., 0], rotation @ self.turn, *parts)
+        position, rotation, *parts = vars(self.exposed).values()
+        scene = Scene(position + (rotation @ self.offset)[..., 0], rotation @ self.turn, *parts)
         if self.config.depth_shift:
             boxes = boxes.clone()
             boxes[..., X0 : X1 + 1] += self.config.depth_shift

@@ -1,6 +1,6 @@
 """The reward terms by name, and their weighted sum."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor
@@ -27,15 +27,7 @@ class RewardSum:
                 raise unknown("reward term", name, TERMS)
         self.names = [name for name, weight in weights.items() if weight]
         self._terms = [TERMS[name] for name in self.names]
-        self._full = [weights[name] for name in self.names]
-        self._weights = torch.tensor(self._full)
-
-    def fade(self, names: Collection[str], share: float) -> None:
-        """Pay these terms at `share` of their weights."""
-        faded = [
-            weight * share if name in names else weight for name, weight in zip(self.names, self._full, strict=True)
-        ]
-        self._weights = self._weights.new_tensor(faded)
+        self._weights = torch.tensor([weights[name] for name in self.names])
 
     def weighted_terms(self, now: Moment) -> Tensor:
         """Reward per second, by term. (terms, N)"""

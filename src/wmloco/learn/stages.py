@@ -1,0 +1,54 @@
+"""A run's schedule: what is practised, and how boldly, at each count of steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, NamedTuple
+
+from wmloco.settings import NonNegative, Positive, Real, Settings, Share, Within
+from wmloco.task.config import TaskConfig
+
+Steps = Annotated[int, Within(1, 10**13)]
+
+
+@dataclass(frozen=True)
+class Stage(Settings):
+    """A stretch of a run. A pair goes from its first value to its second; after the last stage, the second stays."""
+
+    until: Steps  # counted from the start of the run
+    target_kl: tuple[Positive, Positive] = (0.03, 0.03)  # the policy's learning rate adapts to keep to this
+    entropy: tuple[Positive, Positive] = (0.004, 0.004)
+    randomness: tuple[Share, Share] = (0.0, 0.0)  # the share of `task.random`'s ranges that is in use
+    reference: bool = False  # practise on the reference robot, in place of `task.robot`
+    rewards: dict[str, NonNegative] = field(default_factory=dict)  # factors on the task's weights
+    shares: dict[str, NonNegative] = field(default_factory=dict)  # factors on the curriculum's
+    ceilings: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's
+
+    def adapt(self, task: TaskConfig) -> TaskConfig:
+        curriculum = replace(
+            task.curriculum,
+            shares={name: share * self.shares.get(name, 1) for name, share in task.curriculum.shares.items()},
+            ceilings=task.curriculum.ceilings | self.ceilings,
+        )
+        rewards = {name: weight * self.rewards.get(name, 1) for name, weight in task.rewards.items()}
+        return replace(task, robot="reference" if self.reference else task.robot, curriculum=curriculum, rewards=rewards)
+
+
+class Point(NamedTuple):
+    """Where a run is in its schedule."""
+
+    stage: Stage
+    target_kl: float
+    entropy: float
+    randomness: float
+    settling: float  # the target KL, as a share of the run's first
+
+
+def point_at(stages: Sequence[Stage], steps: int) -> Point:
+    """The target KL and the entropy bonus move geometrically, and randomness linearly."""
+    index = next((index for index, stage in enumerate(stages) if steps < stage.until), len(stages) - 1)
+    stage, start = stages[index], stages[index - 1].until if index else 0
+    done = min((steps - start) / (stage.until - start), 1.0)
+    target_kl, entropy = (first * (last / first) ** done for first, last in (stage.target_kl, stage.entropy))
+    first, last = stage.randomness
+    randomness = last + (first - last) * (1 - done)
+    return Point(stage, target_kl, entropy, randomness, target_kl / stages[0].target_kl[0])
