@@ -91,9 +91,16 @@ _hints: Callable[[type], dict[str, Any]] = functools.cache(
 )
 
 
+@functools.cache
+def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    return typing.get_origin(hint), typing.get_args(hint)
+
+
 def _checked(name: str, value: Any, hint: Any) -> Any:
     """`value` in the form that `hint` names: a list becomes a tuple, and a whole number a float."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if type(value) is hint:
+        return value
+    origin, arguments = _parts(hint)
     if origin is Annotated:
         value, (low, high) = _checked(name, value, arguments[0]), arguments[1]
         if not low <= value <= high:
@@ -115,7 +122,5 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         return float(value)
     if isinstance(value, Mapping) and dataclasses.is_dataclass(hint):
         return _inside(name, from_table, hint, value)
-    if origin is None and type(value) is hint:
-        return value
     words = {float: "a number", int: "a whole number", bool: "true or false", str: "text", tuple: "a list"}
     raise WmlocoError(f"{name} must be {words.get(origin or hint, 'a table')}, not {value!r}")

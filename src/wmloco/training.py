@@ -2,8 +2,6 @@
 
 import contextlib
 import math
-import signal
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -13,6 +11,7 @@ import torch
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
+from wmloco.interrupts import noted_signals
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, read_checkpoint, refusing_misfits
 from wmloco.learn.config import Config
 from wmloco.learn.placement import Placement, place
@@ -25,6 +24,7 @@ from wmloco.presets import extend_config, make_config
 from wmloco.settings import override
 from wmloco.sim.bare import bare_stepping_rate
 
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")  # the iteration under way is finished and saved
 _SAVE_EVERY = 120.0  # seconds
 _WORTH_TIMING = 120.0  # seconds of training, after which two more go to timing bare stepping
 
@@ -75,23 +75,23 @@ def train(
                 trainer.load_state_dict(state)
         return trainer
 
-    with _stop_requests() as stop, teamed(placement, lambda team: follow(join(team), stop)) as team:
+    with noted_signals(_STOP_SIGNALS) as stop, teamed(placement, lambda team: follow(join(team), stop)) as team:
         trainer, started = join(team), time.monotonic()
         if team.rank:
             follow(trainer, stop)
             return folder
         with claim(folder, new=bool(out or not resume)), Progress(trainer, folder, deadline, quiet) as progress:
             _lead(trainer, folder, progress, stop, deadline)
-    timed = not (quiet or stop.is_set() or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
+    timed = not (quiet or stop or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
     progress.conclude(bare_stepping_rate() if timed else None)
     return folder
 
 
-def _lead(trainer: Trainer, folder: Path, progress: Progress, stop: threading.Event, deadline: float) -> None:
+def _lead(trainer: Trainer, folder: Path, progress: Progress, stop: list[str], deadline: float) -> None:
     _, done = agree(trainer.team, save=True)
     run, saved = RunFolder(folder, trainer, trainer.state_dict()), time.monotonic()
     while not done:
-        done = trainer.steps >= trainer.config.steps or time.monotonic() > deadline or stop.is_set()
+        done = trainer.steps >= trainer.config.steps or time.monotonic() > deadline or bool(stop)
         save, done = agree(trainer.team, time.monotonic() - saved > _SAVE_EVERY, done)
         if save:
             run.save(trainer.state_dict())
@@ -102,11 +102,11 @@ def _lead(trainer: Trainer, folder: Path, progress: Progress, stop: threading.Ev
             progress.show(figures)
 
 
-def follow(trainer: Trainer, stop: threading.Event) -> None:
+def follow(trainer: Trainer, stop: list[str]) -> None:
     """What every rank but the leader does."""
     done = False
     while not done:
-        save, done = agree(trainer.team, stop=stop.is_set())
+        save, done = agree(trainer.team, stop=bool(stop))
         trainer.state_dict() if save else trainer.iterate()
 
 
@@ -133,18 +133,3 @@ def _own_folder(source: Path) -> Path:
 def _unused_folder(config: Config) -> Path:
     stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{config.policy.method}-seed{config.seed}"
     return Path("runs", stem)
-
-
-@contextlib.contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """An event that SIGINT, SIGTERM and SIGHUP set, so that the iteration under way can finish and be saved."""
-    stop = threading.Event()
-    names = ("SIGINT", "SIGTERM", "SIGHUP") if threading.current_thread() is threading.main_thread() else ()
-    numbers = [number for number in signal.Signals if number.name in names]
-    heeded = [number for number in numbers if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN]
-    earlier = {number: signal.signal(number, lambda *_: stop.set()) for number in heeded}
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -2,10 +2,8 @@
 
 import contextlib
 import gc
-import signal
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from wmloco.deploy import preflight
@@ -19,10 +17,11 @@ from wmloco.deploy.safety import STATE_TIMEOUT, Fault, Stop
 from wmloco.deploy.senses import Senses
 from wmloco.deploy.watchdog import DAMPING_PERIOD, DAMPING_TIME, Watchdog
 from wmloco.errors import WmlocoError
+from wmloco.interrupts import noted_signals
 
 CONSENT = "hoisted"
 _LONGEST_DAMPING = 10.0  # seconds, for a robot that has gone silent
-_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")
+_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP")  # only noted, so that none can cut damping short
 
 
 def run_controller(
@@ -63,7 +62,7 @@ def run_controller(
                 preflight.check_writers(listener)
             else:
                 _say("Dry run: no motor command is sent without --arm.")
-            with _noted_signals() as signals:
+            with noted_signals(_SIGNALS) as signals:
                 _control(Pilot(runner), senses, motors, watchdog, log, signals)
         except Stop as stop:
             ending = f"stopped by {stop}"
@@ -91,7 +90,7 @@ def _control(
             if motors and watchdog:
                 watchdog.beat()  # again, in case the freeze came in the middle of this step
                 if senses.listener.other_writers():
-                    raise Fault("another program is sending motor commands to this robot")
+                    raise Fault(preflight.OTHER_WRITER)
                 if hold:
                     motors.hold(*hold)
                 elif pilot.stage == Stage.DAMPING:
@@ -127,21 +126,6 @@ def _ask_for_consent() -> None:
     _say(f"The built-in controller will let go, and the robot will go limp. If it is hoisted, type '{CONSENT}':")
     if sys.stdin is None or sys.stdin.readline().strip().lower() != CONSENT:
         raise WmlocoError("the hoist was not confirmed; nothing was sent to the motors")
-
-
-@contextlib.contextmanager
-def _noted_signals() -> Iterator[list[str]]:
-    """Signals are only noted, so that none can interrupt the damping."""
-    noted: list[str] = []
-    earlier = {
-        number: signal.signal(number, lambda number, _: noted.append(signal.Signals(number).name))
-        for number in (signal.Signals[name] for name in _SIGNALS)
-    }
-    try:
-        yield noted
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 def _say(text: str) -> None:

@@ -10,13 +10,14 @@ import numpy as np
 from wmloco.deploy.cameras import Camera
 from wmloco.deploy.frames import Frame, floor_normal
 from wmloco.deploy.link import Listener, Reading
-from wmloco.deploy.safety import check_robot
+from wmloco.deploy.safety import Stop, check_robot
 from wmloco.errors import WmlocoError
 from wmloco.robot import g1
 from wmloco.robot.card import Card
 
 MIN_STATE_RATE, MIN_DEPTH_RATE = 100, 20  # a second
 MAX_CAMERA_ERROR = math.radians(2)  # training covers 1.1 degrees in the mount and as much again in the IMU
+OTHER_WRITER = "another program is sending motor commands to this robot"
 _PATIENCE, _WINDOW = 3.0, 0.5  # seconds to wait for a first message, and to count them over
 _WAIST = g1.JOINTS.index("waist_yaw")
 
@@ -29,7 +30,10 @@ def check_state(listener: Listener, card: Card, where: str) -> str:
         damaged = f"; {listener.damaged} messages failed their CRC" if listener.damaged else ""
         raise WmlocoError(f"no robot state on {where}{damaged}")
     assert listener.latest is not None
-    check_robot(listener.latest, card)
+    try:
+        check_robot(listener.latest, card)
+    except Stop as stop:
+        raise WmlocoError(f"{stop} is held; let go of it, and start again") from None
     rate = len(_gather(listener.poll)) / _WINDOW
     if rate < MIN_STATE_RATE:
         raise WmlocoError(f"the robot's state comes {rate:.0f} times a second; at least {MIN_STATE_RATE} are needed")
@@ -56,7 +60,7 @@ def check_writers(listener: Listener, allowed: int = 0) -> None:
     """Listen for other senders of motor commands."""
     listener.other_writers()
     if len(set().union(*_gather(listener.other_writers))) > allowed:
-        raise WmlocoError("another program is sending motor commands to this robot")
+        raise WmlocoError(OTHER_WRITER)
 
 
 def mount_error(frame: Frame, reading: Reading, card: Card) -> tuple[float, float]:

@@ -46,7 +46,7 @@ class Learner(Stateful):
     """Owns the policy, the critic and their optimiser: all that the ranks of a team share."""
 
     def __init__(self, policy: Policy, privileged_size: int, config: LearnConfig, team: Team) -> None:
-        self.policy, self.config, self.team = policy, config, team
+        self.policy, self.config = policy, config
         layers = policy.config.critic_layers
         self.critic = mlp(policy.observer.frame_size + CUE_SIZE + privileged_size, [*layers, 1]) if layers else None
         if self.critic:
@@ -146,7 +146,7 @@ class Learner(Stateful):
         self.descent.set_rates(rates)
 
     def _team_mean(self, values: Tensor, valid: Tensor) -> Tensor:
-        total, count = self.team.total(torch.stack([(values * valid).sum(), valid.sum().float()]))
+        total, count = self.descent.team.total(torch.stack([(values * valid).sum(), valid.sum().float()]))
         return total / count.clamp(min=1)
 
 

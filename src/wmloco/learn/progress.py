@@ -22,7 +22,7 @@ class Progress:
         self.trainer, self.folder, self.deadline = trainer, folder, deadline
         self.console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         self._live = Live(console=self.console, auto_refresh=False, transient=True)
-        self._rate, self._next_line, self._status = 0.0, 0.0, ""
+        self._rate = self._next_line = 0.0
 
     def __enter__(self) -> "Progress":
         trainer, config = self.trainer, self.trainer.config

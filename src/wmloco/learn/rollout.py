@@ -49,7 +49,7 @@ class Collector(Stateful):
         self.environment, self.carry, self.generator = environment, carry, generator
         self.last_tick_reward = torch.zeros_like(carry.age)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def collect(self, policy: Policy, horizon: int) -> Rollout:
         environment, start, device = self.environment, self.carry, self.carry.age.device
         decisions: list[Decision] = []

@@ -13,6 +13,7 @@ from torch import Tensor
 _BETAS = (0.9, 0.99)
 _COVARIANCE_EVERY, _COVARIANCE_DECAY = 3, 0.97
 _BASIS_EVERY = 60
+_MOST_OUTPUTS = 256  # of a matrix whose outputs are rotated too; inputs always are
 
 
 class Soap(torch.optim.Optimizer):
@@ -33,24 +34,32 @@ class Soap(torch.optim.Optimizer):
         if not state:
             state.update(step=0, mean=torch.zeros_like(gradient), square=torch.zeros_like(gradient))
             for side, size in zip(("left", "right"), gradient.shape if is_matrix else (), strict=False):
-                state[side], state[f"{side}_covariance"] = torch.eye(size).to(gradient), gradient.new_zeros(size, size)
+                if side == "right" or size <= _MOST_OUTPUTS:
+                    state[side] = torch.eye(size).to(gradient)
+                    state[f"{side}_covariance"] = gradient.new_zeros(size, size)
+        left: Tensor | None = state.get("left")
         state["step"] = step = state["step"] + 1
-        rotated = state["left"].T @ gradient @ state["right"] if is_matrix else gradient
+        rotated = _rotate(gradient, left, state["right"]) if is_matrix else gradient
         state["mean"].lerp_(rotated, 1 - _BETAS[0])
         state["square"].mul_(_BETAS[1]).addcmul_(rotated, rotated, value=1 - _BETAS[1])
         direction = state["mean"] / state["square"].sqrt().add_(1e-9)
         direction *= (1 - _BETAS[1] ** step) ** 0.5 / (1 - _BETAS[0] ** step)
         if not is_matrix:
             return direction
-        direction = state["left"] @ direction @ state["right"].T
+        direction = (direction if left is None else left @ direction) @ state["right"].T
         if step % _COVARIANCE_EVERY == 0:
-            state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
+            if left is not None:
+                state["left_covariance"].addmm_(gradient, gradient.T, beta=_COVARIANCE_DECAY)
             state["right_covariance"].addmm_(gradient.T, gradient, beta=_COVARIANCE_DECAY)
         if step % _BASIS_EVERY == 0:
-            left, right = _refine_basis(state, "left"), _refine_basis(state, "right")
-            state["mean"] = left.T @ state["mean"] @ right
-            state["square"] = left.square().T @ state["square"] @ right.square()
+            left, right = None if left is None else _refine_basis(state, "left"), _refine_basis(state, "right")
+            state["mean"] = _rotate(state["mean"], left, right)
+            state["square"] = _rotate(state["square"], None if left is None else left.square(), right.square())
         return direction
+
+
+def _rotate(matrix: Tensor, left: Tensor | None, right: Tensor) -> Tensor:
+    return (matrix if left is None else left.T @ matrix) @ right
 
 
 def _refine_basis(state: dict[str, Any], side: str) -> Tensor:
