@@ -15,7 +15,7 @@ from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within
 from wmloco.task.endings import Ending
 from wmloco.terrain.course import Course
-from wmloco.terrain.kinds import TIERS
+from wmloco.terrain.sizes import TIERS
 
 RESULTS_VERSION = 1
 PAPER_TERRAINS = ("stairs", "gap", "stones")

@@ -15,7 +15,8 @@ from wmloco.task.curriculum import TRIAL_STREAM
 from wmloco.task.environment import Environment
 from wmloco.terrain.course import Course
 from wmloco.terrain.files import read_course
-from wmloco.terrain.kinds import TIERS, terrain_named
+from wmloco.terrain.kinds import terrain_named
+from wmloco.terrain.sizes import TIERS
 
 SPEED = 0.8
 TIME_LIMIT = 45.0

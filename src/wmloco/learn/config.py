@@ -26,6 +26,7 @@ class LearnConfig(Settings):
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
+    averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
     optimiser: Literal["soap", "adam"] = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
     encoder_rate_share: Positive = 0.7  # of the policy's, for the encoders that the world model shares
@@ -40,11 +41,9 @@ class LearnConfig(Settings):
             raise WmlocoError(f"horizon must be a multiple of {STEPS_PER_FRAME}, the steps in a world-model tick")
 
 
-_NO_LEAP, _LOW_LEAP = {"run_up": 0.0, "leap": 0.0}, {"run_up": 0.15, "leap": 0.15}
+_PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0}
 CPU_STAGES = (
-    Stage(15_650_000, rewards=_NO_LEAP),
-    Stage(28_330_000, shares={"gap": 2.5}),
-    Stage(46_000_000, (0.02, 0.004), (0.0025, 0.0005), rewards=_LOW_LEAP, shares={"gap": 1.9, "stones": 1.6}),
+    Stage(46_000_000, randomness=(1, 1), shares=_PAPER_TERRAINS),
 )
 
 

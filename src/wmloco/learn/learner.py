@@ -1,5 +1,6 @@
 """The joint update: PPO and the world model, on the same fresh data, in the same gradient steps."""
 
+import copy
 import functools
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -22,7 +23,7 @@ from wmloco.stateful import Stateful
 from wmloco.task.endings import Ending, is_failure
 
 VALUE_SCALE = 5.0  # the critic's output is in units of this much return
-_RATE_LIMITS = (1e-5, 5e-3)
+_RATE_LIMITS = (1e-5, 2.5e-3)
 
 
 class Batch(NamedTuple):
@@ -43,7 +44,10 @@ class Batch(NamedTuple):
 
 
 class Learner(Stateful):
-    """Owns the policy, the critic and their optimiser: all that the ranks of a team share."""
+    """Owns the policy, the critic and their optimiser: all that the ranks of a team share.
+
+    `average` is the policy that a run delivers: a running mean of the weights, without the jitter of single updates.
+    """
 
     def __init__(self, policy: Policy, privileged_size: int, config: LearnConfig, team: Team) -> None:
         self.policy, self.config = policy, config
@@ -51,7 +55,8 @@ class Learner(Stateful):
         self.critic = mlp(policy.observer.frame_size + CUE_SIZE + privileged_size, [*layers, 1]) if layers else None
         if self.critic:
             self.critic.to(policy.log_std.device)
-        self.rate = config.learning_rate
+        self.rate, self.updates = config.learning_rate, 0
+        self.average = copy.deepcopy(policy).requires_grad_(False)
         groups = {
             "encoders": [*policy.depth_encoder.parameters(), *policy.proprioception_encoder.parameters()],
             "world_model": list(policy.world_model.parameters()) if policy.world_model else [],
@@ -85,8 +90,9 @@ class Learner(Stateful):
         with torch.no_grad():
             std = self.policy.log_std.exp()
             kl = self._team_mean(Gaussian(batch.mean, rollout.std).kl(Gaussian(mean, std)), batch.valid).item()
-        factor = 1 / 1.15 if kl > 1.3 * target_kl else 1.15 if kl < target_kl / 1.3 else 1.0
+        factor = min(max((target_kl / max(kl, 1e-9)) ** 0.2, 0.6), 1.15)
         self.rate = min(max(self.rate * factor, _RATE_LIMITS[0]), _RATE_LIMITS[1])
+        self._update_average()
         means = {name: float(total) for name, total in totals.items()}
         return {**means, "kl": kl, "learning_rate": self.rate, "action_std": std.mean().item()}
 
@@ -133,6 +139,14 @@ class Learner(Stateful):
         mean, ratio, value = self.evaluate(batch)
         surrogate = _mean(clipped_surrogate(ratio, batch.advantage, self.config.clip), batch.valid)
         return {"surrogate": surrogate, "value": _mean((value - batch.target).square(), batch.valid)}, mean
+
+    @torch.no_grad()
+    def _update_average(self) -> None:
+        """Early on, the average spans a tenth of the run so far."""
+        self.updates += 1
+        share = 1 / max(min(self.config.averaged_updates, self.updates / 10), 1)
+        for average, latest in zip(self.average.parameters(), self.policy.parameters(), strict=True):
+            average.lerp_(latest, share)
 
     def _set_rates(self, settling: float) -> None:
         """The rates that do not adapt fall with the target KL, so that the policy's inputs settle as it does."""

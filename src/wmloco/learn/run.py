@@ -63,7 +63,7 @@ class RunFolder:
         """`state` is the trainer's."""
         trainer = self.trainer
         origin = dataclasses.replace(self.origin, steps=trainer.steps, minutes=trainer.seconds / 60)
-        checkpoint = Checkpoint(trainer.policy, trainer.config, origin)
+        checkpoint = Checkpoint(trainer.learner.average, trainer.config, origin)
         write_checkpoint(self.folder / CHECKPOINT_NAME, checkpoint._replace(training=state))
         write_checkpoint(self.folder / POLICY_NAME, checkpoint)
         summary = {"seed": trainer.config.seed, **dataclasses.asdict(origin)}

@@ -85,7 +85,10 @@ class Observer(nn.Module):
 
     def image(self, depth: Tensor, mirrored: Tensor) -> Tensor:
         """Each pixel's depth, rescaled so that level ground reads 0 from the default pose, and compressed so that
-        a step's height matters more than a pit's depth. Invalid pixels read as far. (N, pixels)"""
+        a step's height matters more than a pit's depth. An invalid pixel takes the farther of its two
+        neighbours in the row; if they are invalid too, it reads as far. (N, pixels)"""
+        padded = nn.functional.pad(depth, (1, 1))
+        depth = torch.where(depth > 0, depth, torch.maximum(padded[..., :-2], padded[..., 2:]))
         depth = torch.where(depth > 0, depth, camera.FAR).clamp(camera.NEAR, camera.FAR)
         image = 0.7 * symlog((camera.STANDING_HEIGHT - 0.03 - depth * self.descent) / _RELIEF)
         return select(mirrored, image.flip(2), image).flatten(1)

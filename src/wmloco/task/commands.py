@@ -1,4 +1,4 @@
-"""Velocity commands: an operator who wants the robot at the far end, and does not look at the ground."""
+"""Velocity commands: an operator who wants the robot at the far end, and heeds no obstacle but a gap over 1 m wide."""
 
 import math
 
@@ -8,6 +8,7 @@ from torch import Tensor
 from wmloco.robot.motors import CONTROL_DT, MAX_YAW_RATE
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
+from wmloco.task.ahead import gap_ahead
 from wmloco.task.config import CommandConfig
 from wmloco.task.dice import Dice
 from wmloco.tensors import renew
@@ -15,6 +16,8 @@ from wmloco.tensors import renew
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds
+_WIDEST_WALKED, _WIDEST_RUN = 1.001, 2.2  # metres; over a gap between these, the speed grows with its width
+_RUN_GAIN, _RUN_UP = 1.5, 3.0  # m/s for each metre of width, and metres from which the run is commanded
 
 
 class Commands(Stateful):
@@ -48,11 +51,14 @@ class Commands(Stateful):
         )
         return torch.where(draw(0, 1) < config.turn_share, draw(-math.pi, math.pi), draw(-0.2, 0.2))
 
-    def update(self, robot: RobotState, age: Tensor) -> None:
-        moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1])
+    def update(self, robot: RobotState, age: Tensor, boxes: Tensor) -> None:
+        past_edge, width = gap_ahead(boxes, robot.position_w[:, 0])
+        run = (width > _WIDEST_WALKED) & (past_edge > -_RUN_UP)
+        speed = torch.where(run, 1 + _RUN_GAIN * (width.clamp(max=_WIDEST_RUN) - 1), self.speed)
+        moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1]) | (run & (self.pause[:, 0] > 0))
         self.heading_error = heading_error(robot, self.aim_x) * moving
         paused = torch.stack([torch.zeros_like(self.speed), self.pause_yaw_rate], dim=1)
-        self.velocity = torch.where(moving[:, None], steer(self.heading_error, self.speed), paused)
+        self.velocity = torch.where(moving[:, None], steer(self.heading_error, speed), paused)
 
 
 def heading_error(robot: RobotState, aim_x: Tensor | float) -> Tensor:

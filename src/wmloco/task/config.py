@@ -39,6 +39,8 @@ CPU_WEIGHTS = {
     "hard_landing": -2.0,
     "feet_crossing": -10.0,
     "crouch": -5.0,
+    "pelvis_acceleration": -0.05,
+    "leeway": 3.0,
     "run_up": 9.0,
     "leap": 16.0,
 }
@@ -62,7 +64,9 @@ class CurriculumConfig(Settings):
 
     rule: Literal["success", "tracking"] = "success"
     shares: dict[str, NonNegative] = field(
-        default_factory=lambda: {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
+        default_factory=lambda: (
+            {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36, "beam": 0.15, "uneven-stones": 0.2, "mixed": 0.3}
+        )
     )
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
     rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing

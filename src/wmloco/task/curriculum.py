@@ -7,11 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wmloco.errors import WmlocoError
 from wmloco.stateful import Stateful
 from wmloco.task.config import CurriculumConfig
 from wmloco.task.endings import Ending
 from wmloco.terrain.course import Course
-from wmloco.terrain.kinds import ROWS, terrain_named
+from wmloco.terrain.kinds import terrain_named
+from wmloco.terrain.sizes import ROWS
 
 # Training and evaluation draw from separate streams, so that no seed can make them share a course.
 PRACTICE_STREAM, TRIAL_STREAM = 1, 2
@@ -24,15 +26,17 @@ class Curriculum(Stateful):
         self.config = config
         self.rng = np.random.default_rng([PRACTICE_STREAM, *seed])
         for name in (*config.shares, *config.ceilings):
-            terrain_named(name)
-        self.names = [name for name, share in config.shares.items() if share > 0]
-        self.terrains = [terrain_named(name) for name in self.names]
+            if terrain_named(name).practice is None:
+                raise WmlocoError(f"the terrain {name!r} is for evaluation only")
+        self.names = list(config.shares)
+        terrains = [terrain_named(name) for name in self.names]
+        self._draws = [terrain.practice for terrain in terrains if terrain.practice]
         edges = torch.tensor([config.shares[name] for name in self.names]).cumsum(0)
-        self.terrain = torch.bucketize((torch.arange(robots) + 0.5) / robots * edges[-1], edges)
-        self.easiest = torch.tensor([float(terrain.easiest) for terrain in self.terrains])[self.terrain]
+        self.terrain = torch.bucketize((torch.arange(robots) + 0.5) / robots * edges[-1], edges, right=True)
+        self.easiest = torch.tensor([float(terrain.easiest) for terrain in terrains])[self.terrain]
         hardest = [
             float(max(terrain.easiest, min(terrain.hardest, config.ceilings.get(name, terrain.hardest))))
-            for name, terrain in zip(self.names, self.terrains, strict=True)
+            for name, terrain in zip(self.names, terrains, strict=True)
         ]
         self.hardest = torch.tensor(hardest)[self.terrain]
         self.level = self.easiest.clone()
@@ -42,6 +46,7 @@ class Curriculum(Stateful):
         for index in terrain.unique().tolist():
             ours, theirs = self.terrain == index, level[terrain == index]
             self.level[ours] = theirs[torch.arange(int(ours.sum())) % len(theirs)]
+        self.level = self.level.clamp(self.easiest, self.hardest)
 
     def draw(self, ids: Tensor) -> list[Course]:
         level = self.level[ids].numpy()
@@ -49,7 +54,7 @@ class Curriculum(Stateful):
         easier = self.rng.uniform(np.maximum(self.easiest[ids].numpy(), level - ROWS), level)
         chosen = zip(self.terrain[ids].tolist(), np.where(reviewing, easier, level).tolist(), reviewing, strict=True)
         return [
-            dataclasses.replace(self.terrains[terrain].practice(self.rng, level), review=bool(review))
+            dataclasses.replace(self._draws[terrain](self.rng, level), review=bool(review))
             for terrain, level, review in chosen
         ]
 
@@ -58,6 +63,7 @@ class Curriculum(Stateful):
         config, easiest, hardest = self.config, self.easiest[ids], self.hardest[ids]
         if config.rule == "success":
             change = torch.where(ending == Ending.SUCCESS, config.rise, -config.drop) * (hardest - easiest)
+            change = change * (ending != Ending.TIME_OUT)  # a slow command is not the robot's fault
         else:
             change = (tracking > config.rise_above).float() - (tracking < config.drop_below).float()
         change = torch.where(review, change.clamp(max=0), change) * (ending != Ending.DIVERGED)

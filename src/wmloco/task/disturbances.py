@@ -1,5 +1,6 @@
 """Random bodies, motors and pushes."""
 
+import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
@@ -9,6 +10,8 @@ from wmloco.sim.model import FRICTION
 from wmloco.sim.state import Build
 from wmloco.task.config import RandomConfig
 from wmloco.task.dice import Dice
+
+LUCK_SIZE = 4
 
 
 def draw_build(config: RandomConfig, dice: Dice, count: int) -> Build:
@@ -21,6 +24,12 @@ def draw_build(config: RandomConfig, dice: Dice, count: int) -> Build:
         gains=1 + dice.error(config.gains, count, 2, len(g1.JOINTS)),
         delay=dice.stray(0, (0, config.action_delay), count),
     )
+
+
+def luck_of(build: Build) -> Tensor:
+    """What matters most about each build, scaled to about ±1. (N, `LUCK_SIZE`)"""
+    values = 3 * (build.friction - FRICTION), build.delay / CONTROL_DT, build.payload / 3, 30 * build.torso_shift[:, 0]
+    return torch.stack(values, dim=1)
 
 
 def draw_pushes(config: RandomConfig, dice: Dice, running: Tensor) -> Tensor:

@@ -17,7 +17,7 @@ from wmloco.task.commands import Commands
 from wmloco.task.config import TaskConfig
 from wmloco.task.contacts import SequentialContact, StoneContact
 from wmloco.task.dice import Dice
-from wmloco.task.disturbances import draw_build, draw_pushes
+from wmloco.task.disturbances import LUCK_SIZE, draw_build, draw_pushes, luck_of
 from wmloco.task.endings import Ending, find_ending, is_failure
 from wmloco.task.episodes import Episodes
 from wmloco.task.eyes import Eyes
@@ -67,7 +67,7 @@ class Environment(Stateful):
             self.eyes, self.body_sense = Eyes(config, view, robots, self.dice), BodySense(config, robots, self.dice)
             self.commands, self.episodes = Commands(config.commands, robots, self.dice), Episodes(robots, drive.driven)
             self.sequence, self.stones = SequentialContact(robots), StoneContact(robots)
-            self.boxes = self.supply.boxes.clone()
+            self.boxes, self.luck = self.supply.boxes.clone(), torch.zeros(robots, LUCK_SIZE)
         self._start(torch.ones(robots, dtype=torch.bool, device=self.device))
         self._measure()
         self.catch_up()
@@ -91,10 +91,7 @@ class Environment(Stateful):
 
     def privileged(self) -> Privileged:
         """What the critic is told now."""
-        episodes = self.episodes
-        return privileged_values(
-            self.robot, self.feet, episodes.contact, episodes.support_height, episodes.stalled, self.boxes
-        )
+        return privileged_values(self.robot, self.feet, self.episodes, self.boxes, self.luck)
 
     def step(self, control: Control[Tensor]) -> Transition:
         config, episodes, running = self.config, self.episodes, self.running
@@ -161,7 +158,9 @@ class Environment(Stateful):
         self.sequence.reset(mask)
         self.stones.reset(mask, boxes.shape[1])
         if self.dice.randomness:
-            self.physics.rebuild(mask, draw_build(self.config.random, self.dice, len(mask)))
+            build = draw_build(self.config.random, self.dice, len(mask))
+            self.physics.rebuild(mask, build)
+            self.luck = select(mask, luck_of(build), self.luck)
         self._place(mask, start_x, heading=self.commands.reset(mask, goal_x))
         self._read()
         self.body_sense.reset(mask)
@@ -181,6 +180,6 @@ class Environment(Stateful):
         self.feet = probe_feet(self.robot, self.boxes)
 
     def _measure(self) -> None:
-        self.commands.update(self.robot, self.episodes.age)
+        self.commands.update(self.robot, self.episodes.age, self.boxes)
         self.readings = self.body_sense.read(self.robot)
         self.eyes.look(self.robot, self.boxes, self.steps)

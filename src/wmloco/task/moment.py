@@ -11,7 +11,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.robot.signals import Control
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
-from wmloco.terrain.course import X0, X1
+from wmloco.task.ahead import gap_ahead
 
 
 def to_heading_frame(vector_w: Tensor, heading: Tensor) -> tuple[Tensor, Tensor]:
@@ -72,10 +72,5 @@ class Moment:
 
     @cached_property
     def gap(self) -> tuple[Tensor, Tensor]:
-        """How far the pelvis is past the near edge of the gap that it is over or before, and that gap's width, which
-        is 0 if the next box follows at once. (N,) each"""
-        boxes, x = self.boxes, self.robot.position_w[:, 0]
-        ahead = (boxes[..., X0] <= x[:, None]).sum(dim=1).clamp(1, boxes.shape[1] - 1)
-        rows = torch.arange(len(boxes), device=boxes.device)
-        near, far = boxes[rows, ahead - 1, X1], boxes[rows, ahead, X0]
-        return x - near, (far - near).clamp(min=0) * (far < boxes[:, 0, X1])
+        """How far the pelvis is past the near edge of the gap that it is over or before, and that gap's width."""
+        return gap_ahead(self.boxes, self.robot.position_w[:, 0])

@@ -8,7 +8,9 @@ from torch import Tensor
 from wmloco.robot import g1
 from wmloco.sim.probe import FootProbe, mean_heights
 from wmloco.sim.state import RobotState
+from wmloco.task.ahead import gap_ahead
 from wmloco.task.contacts import SIDE
+from wmloco.task.episodes import Episodes
 from wmloco.tensors import Constant
 
 _CELLS, _CELL_SIZE = (22, 4), Constant([0.08, 0.15])
@@ -29,12 +31,18 @@ class Privileged(NamedTuple):
 
 
 def privileged_values(
-    robot: RobotState, feet: FootProbe, contact: Tensor, support_height: Tensor, stalled: Tensor, boxes: Tensor
+    robot: RobotState, feet: FootProbe, episodes: Episodes, boxes: Tensor, luck: Tensor
 ) -> Privileged:
-    """True velocity, the feet, and a height scan. Directions are the course's, which the robot mostly faces along."""
+    """True velocity, the feet, the next gap, a height scan, and the `luck` (N, L) of the robot's random build.
+
+    Directions are the course's, which the robot mostly faces along.
+    """
+    contact, support_height = episodes.contact, episodes.support_height
     position, velocity, heading = robot.position_w, robot.velocity_w, robot.heading
     height = position[:, 2] - support_height
-    even = [2 * velocity[:, 0] - 1, 2 * velocity[:, 2], 5 * (height - 0.72), heading.cos() - 1, stalled]
+    even = [2 * velocity[:, 0] - 1, 2 * velocity[:, 2], 5 * (height - 0.72), heading.cos() - 1, episodes.stalled]
+    past_edge, width = gap_ahead(boxes, position[:, 0])
+    even += [width, (past_edge.clamp(min=-3) / 3 + 1) * width, *luck.unbind(1)]
     odd = [2 * velocity[:, 1], 2 * position[:, 1], 2 * heading.sin()]
     offset = robot.foot_position_w - position[:, None]
     foot = [

@@ -2,16 +2,20 @@
 
 from torch import Tensor
 
+from wmloco.robot.motors import CONTROL_DT
+from wmloco.task.ahead import near_beam
 from wmloco.task.moment import Moment
 from wmloco.task.reward_sum import reward_term
 from wmloco.tensors import Constant
 
 STANCE_SHARE = 0.55  # of the gait cycle, for each foot
+_SHORTER_STANCE = 0.15  # for each m/s of command above 1, so that a walk turns into a run
 _FOOT_PHASE = Constant([0.0, 0.5])
 
 
 def _should_stand_on(now: Moment) -> Tensor:
-    return (now.control.phase[:, None] + _FOOT_PHASE.beside(now.boxes)) % 1 < STANCE_SHARE
+    share = STANCE_SHARE - _SHORTER_STANCE * (now.command[:, :1] - 1).clamp(min=0)
+    return (now.control.phase[:, None] + _FOOT_PHASE.beside(now.boxes)) % 1 < share
 
 
 @reward_term
@@ -47,8 +51,8 @@ def hard_landing(now: Moment) -> Tensor:
 
 @reward_term
 def feet_crossing(now: Moment) -> Tensor:
-    """Metres by which the feet are closer than 12 cm sideways."""
-    return (0.12 - now.stance_width).clamp(min=0)
+    """Metres by which the feet are closer than 12 cm sideways; on a beam, by which they are crossed."""
+    return (0.12 * ~near_beam(now.boxes, now.robot.position_w[:, 0], 0.5) - now.stance_width).clamp(min=0)
 
 
 @reward_term
@@ -58,11 +62,35 @@ def crouch(now: Moment) -> Tensor:
 
 
 @reward_term
-def run_up(now: Moment) -> Tensor:
-    """Speed beyond the command, up to 1.4 m/s, from 0.9 m before a gap. It fades in with widths from 0.35 to 0.65 m."""
+def pelvis_acceleration(now: Moment) -> Tensor:
+    """In m/s², up to 20; nothing at a gap, where a leap needs it."""
     past_edge, width = now.gap
-    excess = (now.robot.velocity_w[:, 0] - now.command[:, 0]).clamp(-0.3, 1.4)
-    return excess * ((past_edge > -0.9) & (past_edge < 0.2) & ~now.standing) * ((width - 0.35) / 0.3).clamp(0, 1)
+    change = (now.robot.velocity_w - now.before.velocity_w).norm(dim=1)
+    return (change / CONTROL_DT).clamp(max=20) * ((width < 0.5) | (past_edge < -1))
+
+
+def _excess_speed(now: Moment) -> Tensor:
+    return now.robot.velocity_w[:, 0] - now.command[:, 0]
+
+
+def _at_gap(now: Moment) -> Tensor:
+    """It fades in with widths from 0.35 to 0.65 m."""
+    past_edge, width = now.gap
+    return ((past_edge > -0.9) & ~now.standing) * ((width - 0.35) / 0.3).clamp(0, 1)
+
+
+@reward_term
+def run_up(now: Moment) -> Tensor:
+    """Speed beyond the command, up to 1.4 m/s, from 0.9 m before a gap."""
+    past_edge, _ = now.gap
+    return _excess_speed(now).clamp(-0.3, 1.4) * _at_gap(now) * (past_edge < 0.2)
+
+
+@reward_term
+def leeway(now: Moment) -> Tensor:
+    """What `linear_tracking` loses by speed beyond the command, from 0.9 m before a gap to its far side."""
+    sideways = (-now.robot.velocity_w[:, 1].square() / 0.25).exp()
+    return (sideways - now.tracking) * (_excess_speed(now) > 0) * _at_gap(now)
 
 
 @reward_term
@@ -75,4 +103,4 @@ def leap(now: Moment) -> Tensor:
     pelvis = ((now.robot.position_w[:, 2] - now.support_height - 0.55) / 0.25).clamp(0, 1)
     feet = ((now.sole_clearance.amin(dim=1) + 0.05) / 0.25).clamp(0, 1)
     over = (past_edge > 0.2) & (past_edge < width - 0.1)
-    return (pelvis + feet) / 2 * now.robot.velocity_w[:, 0].clamp(0, 2.5).square() * over
+    return (pelvis + feet) / 2 * now.robot.velocity_w[:, 0].clamp(0, 3.5).square() * over

@@ -32,4 +32,5 @@ class Course:
     boxes: np.ndarray  # (K, 7) float32
     start_x: float
     goal_x: float
+    obstacles: tuple[tuple[float, float], ...] = ()  # where each begins and ends
     review: bool = False  # the curriculum drew it below its robot's level

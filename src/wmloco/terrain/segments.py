@@ -53,11 +53,13 @@ class Stones(Settings):
     offset: Offset = 0.0  # to the left of the centre line
     first: Literal["left", "right"] = "left"
     shifts: tuple[Annotated[float, Within(-0.2, 0.2)], ...] = ()  # along the course, one for each stone
+    rises: tuple[Annotated[float, Within(-0.3, 0.3)], ...] = ()  # of each stone's top, over the one before
     inset: Share = 0.0  # of a stride, by which each platform reaches in and cuts the end stones short
 
     def check(self) -> None:
-        if self.shifts and len(self.shifts) != self.count:
-            raise WmlocoError(f"shifts must have one value for each of the {self.count} stones")
+        for name, values in (("shifts", self.shifts), ("rises", self.rises)):
+            if values and len(values) != self.count:
+                raise WmlocoError(f"{name} must have one value for each of the {self.count} stones")
         if any(abs(shift) > self.gap / 2 for shift in self.shifts):
             raise WmlocoError("shifts must be at most half of gap, or stones would overlap")
 
@@ -70,6 +72,17 @@ class Beam(Settings):
 
 
 Segment = Flat | Stairs | Gap | Stones | Beam
+
+
+def segment_length(segment: Segment) -> float:
+    match segment:
+        case Stairs():
+            return segment.steps * segment.tread
+        case Gap():
+            return segment.width
+        case Stones():
+            return max(segment.count + 1 - 2 * segment.inset, 0) * (segment.edge + segment.gap) / 2
+    return segment.length
 
 
 class _Walkway:
@@ -108,8 +121,10 @@ class _Walkway:
 
     def lay_stones(self, stones: Stones) -> None:
         stride, lane = (stones.edge + stones.gap) / 2, 1 if stones.first == "left" else -1
-        start, end = self.x, self.x + max(stones.count + 1 - 2 * stones.inset, 0) * stride
-        for index, shift in enumerate(stones.shifts or (0.0,) * stones.count):
+        start, end = self.x, self.x + segment_length(stones)
+        level = (0.0,) * stones.count
+        for index, (shift, rise) in enumerate(zip(stones.shifts or level, stones.rises or level, strict=True)):
+            self.z += rise
             near = start + stones.gap / 2 + (index - stones.inset) * stride + shift
             near, far = max(near, start), min(near + stones.edge, end)
             inner = stones.offset + lane * stones.lane_gap / 2
@@ -128,8 +143,10 @@ def build_course(segments: Sequence[Segment], pit_depth: float = 1.0) -> Course:
     """
     if not segments:
         raise WmlocoError("a course needs at least one segment")
-    walkway = _Walkway()
+    walkway, obstacles = _Walkway(), []
     for segment in segments:
+        if not isinstance(segment, Flat):
+            obstacles.append((walkway.x, walkway.x + segment_length(segment)))
         walkway.lay(segment)
         if len(walkway.boxes) > MAX_BOXES:
             raise WmlocoError(f"a course may have at most {MAX_BOXES} steps, stones and platforms")
@@ -145,4 +162,8 @@ def build_course(segments: Sequence[Segment], pit_depth: float = 1.0) -> Course:
         boxes = [[*extent, 0.0, Role.GROUND, 0], *(box for box in boxes if box[TOP] > 0)]
     else:
         boxes = [[*extent, lowest - pit_depth, Role.PIT, 0], *boxes]
-    return Course(np.array(boxes, dtype=np.float32), start_x, goal_x)
+    return Course(np.array(boxes, dtype=np.float32), start_x, goal_x, tuple(obstacles))
+
+
+def over_a_pit(rng: np.random.Generator, segments: Sequence[Segment]) -> Course:
+    return build_course(segments, pit_depth=rng.uniform(0.3, 1.5))
