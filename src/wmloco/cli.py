@@ -43,13 +43,16 @@ def train(
     resume: Run = None,
     device: Literal["cpu", "cuda"] = "cpu",
     physics: Engine = None,
+    motions: Annotated[tuple[Path, ...], tyro.conf.arg(metavar="PATH [PATH ...]")] = (),
+    csv_rate: Annotated[float | None, tyro.conf.arg(metavar="FPS")] = None,
+    quaternion: Annotated[Literal["xyzw", "wxyz"] | None, tyro.conf.arg(metavar="{xyzw,wxyz}")] = None,
 ) -> None:
     """Train a policy. Ctrl-C saves the run and stops.
 
     Args:
         preset: The settings to start from; by default, cpu.
         method: ppo is the matched baseline, without the world model.
-        config: A TOML file of values to use in place of the preset's.
+        config: A TOML file of values to use in place of the preset's; with --resume, of stages to come.
         steps: Stop when the run has this many control steps, summed over robots.
         minutes: Stop after this long.
         seed: By default, 0.
@@ -57,6 +60,9 @@ def train(
         resume: A run to go on with.
         device: Where the learner runs.
         physics: mujoco runs on the CPU, and warp on the device; by default, warp with cuda.
+        motions: Files and folders of reference motion for the motion prior; by default, the built-in gaits.
+        csv_rate: Frames a second in the CSV files among them; by default, 30.
+        quaternion: The order of those files' quaternions, if their motion does not show it.
     """
     wmloco.train(
         preset,
@@ -69,6 +75,9 @@ def train(
         resume=resume,
         device=device,
         physics=physics,
+        motions=motions,
+        csv_rate=csv_rate,
+        quaternion=quaternion,
     )
 
 
@@ -87,8 +96,8 @@ def evaluate(
 
     Args:
         policy: A run's folder, a checkpoint or an ONNX file; by default, the bundled policy.
-        terrain: Any of flat, stairs, gap and stones; by default, the last three.
-        tier: Any of easy, medium, hard and real; by default, all.
+        terrain: Any of stairs, gap and stones (the default), flat, beam, uneven-stones, combined and mixed.
+        tier: Any of easy, medium, hard and real; by default, all that each terrain has.
         course: A course file, in place of terrains and tiers.
         episodes: For each terrain and tier.
         seed: Picks the courses and the starts.
@@ -120,8 +129,7 @@ def evaluate(
     )
     if json:
         results.write_json(json)
-    if not course:
-        print(table.FOOTNOTE)
+    print(*table.gait_table(results.cells), *[table.FOOTNOTE] * (not course), sep="\n")
 
 
 def export(out: Annotated[Path, tyro.conf.arg(metavar="FILE.onnx")], policy: Policy = None) -> None:
@@ -164,7 +172,7 @@ def sim_robot(
     """Be a G1 on loopback, in real time, for deploy to drive.
 
     Args:
-        terrain: One of flat, stairs, gap and stones; by default, stones.
+        terrain: One of those that eval takes; by default, stones.
         tier: One of easy, medium, hard and real; by default, real.
         course: A course file, in place of terrain and tier.
         seed: Picks the course.

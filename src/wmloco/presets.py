@@ -8,13 +8,13 @@ from typing import Any
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about
-from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig
+from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig, PriorConfig
 from wmloco.learn.stages import Stage
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.settings import lower_keys, override
-from wmloco.task.config import CurriculumConfig, TaskConfig
+from wmloco.task.config import PRIOR, CurriculumConfig, TaskConfig
 from wmloco.toml import read_toml
 
 PAPER_WEIGHTS = {
@@ -49,6 +49,7 @@ PAPER_WEIGHTS = {
     "riser_penetration": -0.5,
     "sequential_contact": 0.5,
     "stone_contact": 4.0,
+    PRIOR: 12.5,  # 0.25 a step
 }
 
 _PAPER_STEPS = 30_000 * 8192 * 25
@@ -88,8 +89,11 @@ PAPER = Config(
         encoder_rate_share=1.0,
         world_model_weight=1.0,
         world_model_share=1.0,
+        averaged_updates=1,
     ),
+    prior=PriorConfig(layers=(1024, 512), learning_rate=1e-4, minibatches=20, share=5.0),
 )
+CPU_PRIOR_WEIGHT = 1.0
 PRESETS = {"cpu": Config(), "paper": PAPER}
 
 
@@ -104,6 +108,13 @@ def make_config(preset: str | None = None, changes: str | Path | Mapping[str, An
         if preset and name != chosen:
             raise WmlocoError(f"it is written for the {name} preset, not for {preset}")
         return _changed(PRESETS[name], table)
+
+
+def with_motions(config: Config, changes: Mapping[str, Any]) -> Config:
+    """With these changes to the prior. If they name motions and the config has no prior, it gets one."""
+    if changes.get("motions") and not config.task.rewards.get(PRIOR):
+        config = override(config, {"task": {"rewards": {PRIOR: CPU_PRIOR_WEIGHT}}})
+    return override(config, {"prior": changes})
 
 
 def extend_config(config: Config, steps: int, changes: str | Path | Mapping[str, Any]) -> Config:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from wmloco.learn.run import RunFolder, claim
 from wmloco.learn.team import Team, distributed_team, forked_team, under_torchrun
 from wmloco.learn.trainer import Trainer
 from wmloco.machine import torch_threads
-from wmloco.presets import extend_config, make_config
+from wmloco.presets import extend_config, make_config, with_motions
 from wmloco.settings import override
 from wmloco.sim.bare import bare_stepping_rate
 
@@ -41,23 +41,29 @@ def train(
     resume: str | Path | None = None,
     device: str = "cpu",
     physics: str | None = None,
+    motions: Sequence[str | Path] | str | Path = (),
+    csv_rate: float | None = None,
+    quaternion: str | None = None,
     quiet: bool = False,
 ) -> Path:
     """Train until the run has `steps` steps, `minutes` have passed, or SIGINT or SIGTERM comes. Returns its folder.
 
     `config` is a TOML file, or a nested table, of values to use in place of the preset's. `resume` is a run to go on
     with, in its own folder or, with `out`, in a new one; `config` may then change the stages to come.
-    `physics` is "mujoco", or "warp", the default on "cuda".
+    `physics` is "mujoco", or "warp", the default on "cuda". `motions` are files and folders for the motion prior;
+    `csv_rate` and `quaternion` say what CSV files among them do not.
     """
     if minutes is not None and not minutes > 0:
         raise WmlocoError(f"minutes must be more than 0, not {minutes}")
     deadline = time.monotonic() + 60 * (minutes or math.inf)
     changes: dict[str, Any] = {name: value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
+    paths = [str(path) for path in ([motions] if isinstance(motions, str | Path) else motions)]
+    prior = {k: v for k, v in (("motions", paths or None), ("csv_rate", csv_rate), ("quaternion", quaternion)) if v is not None}
     if resume is None:
         changes["policy"] = {"method": method} if method else {}
-        chosen, state = make_config(preset, config), None
-    elif any(value is not None for value in (preset, method, seed)):
-        raise WmlocoError("a resumed run keeps its preset, method and seed")
+        chosen, state = with_motions(make_config(preset, config), prior), None
+    elif prior or any(value is not None for value in (preset, method, seed)):
+        raise WmlocoError("a resumed run keeps its preset, method, seed and motions")
     else:
         _, chosen, origin, state = read_checkpoint(resume)
         if state is None:
@@ -69,11 +75,10 @@ def train(
     folder = Path(out) if out else _own_folder(Path(resume)) if resume else _unused_folder(chosen)
 
     def join(team: Team) -> Trainer:
-        trainer = Trainer(chosen, placement, team)
-        if state:
-            with about(resume), refusing_misfits():
-                trainer.load_state_dict(state)
-        return trainer
+        if state is None:
+            return Trainer(chosen, placement, team)
+        with about(resume), refusing_misfits():
+            return Trainer(chosen, placement, team, state)
 
     with noted_signals(_STOP_SIGNALS) as stop, teamed(placement, lambda team: follow(join(team), stop)) as team:
         trainer, started = join(team), time.monotonic()

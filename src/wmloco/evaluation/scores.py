@@ -1,21 +1,22 @@
 """Success rates, cell by cell."""
 
-import dataclasses
 import math
-from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import torch
+
 from wmloco.evaluation.actors import Actor, load_actor
+from wmloco.evaluation.gait import Gait, GaitMeter, gait_of
 from wmloco.evaluation.trials import Trial, one_course, trial_courses, trial_seed
 from wmloco.files import write_json
 from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within
 from wmloco.task.endings import Ending
 from wmloco.terrain.course import Course
-from wmloco.terrain.sizes import TIERS
+from wmloco.terrain.kinds import terrain_named
 
 RESULTS_VERSION = 1
 PAPER_TERRAINS = ("stairs", "gap", "stones")
@@ -41,6 +42,7 @@ class Cell:
     episodes: int
     successes: int
     failures: dict[str, int]  # by cause
+    gait: Gait | None = None  # of the successful episodes
 
     @property
     def rate(self) -> float:
@@ -54,6 +56,9 @@ class Cell:
         low, high = ((successes + _Z**2 / 2 + sign * spread) / (count + _Z**2) for sign in (-1, 1))
         return max(low, 0.0), min(high, 1.0)
 
+    def as_table(self) -> dict[str, Any]:
+        return vars(self) | {"rate": self.rate, "interval": self.interval, "gait": self.gait and self.gait._asdict()}
+
 
 @dataclass(frozen=True)
 class Results:
@@ -62,7 +67,7 @@ class Results:
     cells: list[Cell]
 
     def write_json(self, path: str | Path) -> None:
-        cells = [{**dataclasses.asdict(cell), "rate": cell.rate, "interval": cell.interval} for cell in self.cells]
+        cells = [cell.as_table() for cell in self.cells]
         contents = {"version": RESULTS_VERSION, "policy": self.policy, **vars(self.conditions), "cells": cells}
         write_json(Path(path), contents)
 
@@ -90,13 +95,11 @@ def evaluate(
         plan = {
             (terrain, tier): trial_courses(terrain, tier, episodes, seed)
             for terrain in _listed(terrains) or PAPER_TERRAINS
-            for tier in _listed(tiers) or TIERS
+            for tier in _listed(tiers) or terrain_named(terrain).tiers
         }
     actor, cells = load_actor(policy), []
     for (terrain, tier), courses in plan.items():
-        endings = _count_endings(actor, courses, conditions, "" if course else terrain, tier)
-        failures = {cause.name.lower(): endings[cause] for cause in FAILURES}
-        cells.append(Cell(terrain, tier, episodes, endings[Ending.SUCCESS], failures))
+        cells.append(score(actor, courses, conditions, terrain, tier))
         if on_cell:
             on_cell(cells[-1])
     return Results(actor.about, conditions, cells)
@@ -106,11 +109,27 @@ def _listed(names: Sequence[str] | str) -> list[Any]:
     return [name.lower() for name in ([names] if isinstance(names, str) else names)]
 
 
-def _count_endings(actor: Actor, courses: list[Course], conditions: Conditions, *names: str) -> Counter[int]:
-    endings: Counter[int] = Counter()
+def score(
+    actor: Actor,
+    courses: list[Course],
+    conditions: Conditions,
+    terrain: str,
+    tier: str,
+    watch: Callable[[Trial], object] | None = None,
+) -> Cell:
+    """One episode on each course. `watch` is called after every step."""
+    endings, totals = [], []
     for start in range(0, len(courses), _ROBOTS_AT_ONCE):
-        seed, group = trial_seed(conditions.seed, *names, start), courses[start : start + _ROBOTS_AT_ONCE]
+        seed = trial_seed(conditions.seed, "" if tier == "course" else terrain, tier, start)
+        group = courses[start : start + _ROBOTS_AT_ONCE]
         trial = Trial(actor, group, seed, conditions.wrong_depth, conditions.stress)
-        deque(trial, maxlen=0)
-        endings.update(trial.environment.episodes.ending.tolist())
-    return endings
+        meter = GaitMeter(trial.environment, group, actor.drive)
+        for world in trial:
+            meter.watch(world, trial.control.joint_target)
+            if watch:
+                watch(trial)
+        endings.append(trial.environment.episodes.ending)
+        totals.append(meter.totals[endings[-1] == Ending.SUCCESS])
+    counts = torch.cat(endings).bincount(minlength=len(Ending)).tolist()
+    failures = {cause.name.lower(): counts[cause] for cause in FAILURES}
+    return Cell(terrain, tier, len(courses), counts[Ending.SUCCESS], failures, gait_of(torch.cat(totals)))

@@ -45,19 +45,21 @@ def trial_seed(seed: int, *names: str | int) -> np.random.SeedSequence:
 
 def trial_courses(terrain: str, tier: str, count: int, seed: int) -> list[Course]:
     """Held-out instances of a terrain."""
-    draw = terrain_named(terrain).trial
+    _, draw, *_, tiers = terrain_named(terrain)
     if tier not in TIERS:
         raise unknown("tier", tier, TIERS)
-    if draw is None:
-        raise WmlocoError(f"the terrain {terrain!r} has no evaluation courses")
+    if draw is None or tier not in tiers:
+        raise WmlocoError(f"the terrain {terrain!r} has no evaluation courses" + f" at the {tier} tier" * bool(draw))
     rng = np.random.default_rng(trial_seed(seed, terrain, tier))
     return [draw(rng, tier) for _ in range(count)]
 
 
 def one_course(terrain: str | None, tier: str | None, path: str | Path | None, seed: int) -> Course:
-    """A course file's, or else a held-out instance: by default, of the real stones."""
+    """A course file's, or else a held-out instance: by default, of the stones, and of the real tier or else Medium."""
     if path is None:
-        return trial_courses((terrain or "stones").lower(), (tier or "real").lower(), 1, seed)[0]
+        terrain = (terrain or "stones").lower()
+        tier = tier or ("real" if "real" in terrain_named(terrain).tiers else "medium")
+        return trial_courses(terrain, tier.lower(), 1, seed)[0]
     if terrain or tier:
         raise WmlocoError("a course file has its own terrain and sizes; give it without a terrain or tier")
     return read_course(path)
@@ -108,5 +110,9 @@ class Trial:
     def __iter__(self) -> Iterator[Environment]:
         """The environment after each step, until every episode has ended."""
         while self.environment.running.any():
-            self.environment.step(self.actor.act(self.environment.sense()))
+            self.step()
             yield self.environment
+
+    def step(self) -> None:
+        self.control = self.actor.act(self.environment.sense())
+        self.transition = self.environment.step(self.control)

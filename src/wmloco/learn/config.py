@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 
 from wmloco.errors import WmlocoError, unknown
 from wmloco.learn.stages import Point, Stage, Steps, point_at
-from wmloco.nets.config import PolicyConfig
+from wmloco.nets.config import PolicyConfig, Widths
 from wmloco.robot.camera import STEPS_PER_FRAME
 from wmloco.settings import NonNegative, Positive, Settings, Share, Within
-from wmloco.task.config import TaskConfig
+from wmloco.task.config import PRIOR, TaskConfig
 
 CONFIG_VERSION = 1
 
 Preset = Literal["cpu", "paper"]
+Optimiser = Literal["soap", "adam"]
 Seed = Annotated[int, Within(0, 2**32 - 1)]
 
 
@@ -27,7 +28,7 @@ class LearnConfig(Settings):
     trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
     averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
-    optimiser: Literal["soap", "adam"] = "soap"
+    optimiser: Optimiser = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
     encoder_rate_share: Positive = 0.7  # of the policy's, for the encoders that the world model shares
     critic_rate: Positive = 1e-3
@@ -39,6 +40,21 @@ class LearnConfig(Settings):
     def check(self) -> None:
         if self.horizon % STEPS_PER_FRAME:
             raise WmlocoError(f"horizon must be a multiple of {STEPS_PER_FRAME}, the steps in a world-model tick")
+
+
+@dataclass(frozen=True)
+class PriorConfig(Settings):
+    """The motion prior. Its weight is that of `motion_prior`, among the task's rewards."""
+
+    motions: tuple[str, ...] = ()  # files and folders; with none, the built-in gaits
+    csv_rate: Positive = 30.0  # frames a second in CSV files, which do not store it
+    quaternion: Literal["auto", "xyzw", "wxyz"] = "auto"  # the order in CSV files
+    layers: Widths = (128, 64)  # of the discriminator
+    learning_rate: Positive = 3e-4
+    weight_decay: NonNegative = 0.01
+    gradient_penalty: NonNegative = 5.0
+    minibatches: Annotated[int, Within(1, 1000)] = 4  # in an iteration
+    share: Annotated[float, Within(0.001, 100)] = 0.1  # of the iteration's steps, whose windows they hold in all
 
 
 _PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0}
@@ -59,6 +75,7 @@ class Config(Settings):
     task: TaskConfig = field(default_factory=TaskConfig)
     policy: PolicyConfig = field(default_factory=PolicyConfig)
     learn: LearnConfig = field(default_factory=LearnConfig)
+    prior: PriorConfig = field(default_factory=PriorConfig)
 
     def check(self) -> None:
         if self.robots * self.learn.horizon // STEPS_PER_FRAME < self.learn.minibatches:
@@ -74,6 +91,12 @@ class Config(Settings):
                 if strays := [name for name in names if name not in known]:
                     raise unknown(f"{kind} in a stage", strays[0], known)
             stage.adapt(self.task)
+        if self.prior.motions and not self.uses_prior:
+            raise WmlocoError(f"motions are given, but the reward {PRIOR} has no weight")
+
+    @property
+    def uses_prior(self) -> bool:
+        return any(stage.adapt(self.task).rewards.get(PRIOR) for stage in self.stages)
 
     def at(self, steps: int) -> Point:
         return point_at(self.stages, steps)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from wmloco.learn.config import LearnConfig
+from wmloco.learn.config import Optimiser
 from wmloco.learn.soap import Soap
 from wmloco.learn.team import Team
 
@@ -13,12 +13,15 @@ from wmloco.learn.team import Team
 class Descent:
     """Each parameter is stepped by one rank, which alone keeps its optimiser state up to date."""
 
-    def __init__(self, groups: dict[str, list[nn.Parameter]], config: LearnConfig, team: Team) -> None:
-        self.team, self.limit = team, config.max_gradient_norm
-        listed = [
-            {"name": name, "params": group, "lr": config.learning_rate} for name, group in groups.items() if group
-        ]
-        self.optimiser = Soap(listed) if config.optimiser == "soap" else torch.optim.Adam(listed, fused=True)
+    def __init__(
+        self, groups: dict[str, list[nn.Parameter]], optimiser: Optimiser, limit: float, team: Team, decay: float = 0.0
+    ) -> None:
+        """`limit` is on the norm of each group's gradient, and `decay` is Adam's decoupled weight decay."""
+        self.team, self.limit = team, limit
+        listed = [{"name": name, "params": group, "lr": 0.0} for name, group in groups.items() if group]
+        self.optimiser = (
+            Soap(listed) if optimiser == "soap" else torch.optim.AdamW(listed, weight_decay=decay, fused=True)
+        )
         self.parameters = [parameter for group in groups.values() for parameter in group]
         self._group_sizes = [sum(parameter.numel() for parameter in group) for group in groups.values() if group]
         self._sizes = [parameter.numel() for parameter in self.parameters]

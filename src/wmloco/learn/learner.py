@@ -64,7 +64,7 @@ class Learner(Stateful):
         }
         taken = {parameter for group in groups.values() for parameter in group}
         groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
-        self.descent = Descent(groups, config, team)
+        self.descent = Descent(groups, config.optimiser, config.max_gradient_norm, team)
 
     def update(self, rollout: Rollout, point: Point, generator: torch.Generator) -> dict[str, float]:
         """Learn from one rollout. Returns the means of the losses."""

@@ -9,11 +9,13 @@ from wmloco import machine
 from wmloco.learn.config import Config
 from wmloco.learn.learner import Learner
 from wmloco.learn.placement import Placement
+from wmloco.learn.prior import MotionPrior
 from wmloco.learn.rollout import Collector, Rollout
 from wmloco.learn.team import Team
 from wmloco.learn.tuning import fast_products, keep_freed_memory
 from wmloco.nets.policy import Policy
 from wmloco.robot.motors import CONTROL_DT
+from wmloco.task.config import PRIOR
 from wmloco.task.curriculum import Curriculum
 from wmloco.task.endings import Ending
 from wmloco.task.environment import Environment
@@ -25,20 +27,37 @@ _TOTALS = ("steps", "seconds", "diverged", "task_since", "outcomes")
 class Trainer:
     """One rank of a run, apart from its files. Every rank must make the same calls in the same order."""
 
-    def __init__(self, config: Config, placement: Placement | None = None, team: Team | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        placement: Placement | None = None,
+        team: Team | None = None,
+        state: dict[str, Any] | None = None,
+    ) -> None:
+        """From a `state`, on as many ranks and the same devices, the run goes on exactly. Otherwise, new episodes start
+        at the levels that were reached."""
         keep_freed_memory()
         self.config, self.placement, self.team = config, placement or Placement(), team or Team()
         self.robots = len(range(self.team.rank, config.robots, self.team.size))  # this rank's
         self.steps, self.seconds, self.diverged = 0, 0.0, 0
         self.task_since = 0  # the step count at which the environment was made
+        self.outcomes = torch.zeros(2, len(config.task.curriculum.shares))  # recent successes and episodes, by terrain
+        vars(self).update({name: state[name] for name in _TOTALS} if state else {})
+        device = self.placement.device
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
-            self.policy = Policy(config.policy).to(self.placement.device)
-            self._start_robots()
+            self.policy = Policy(config.policy).to(device)
+            self._start_robots([rank["curriculum"] for rank in state["ranks"]] if state else None)
             environment = self.collector.environment
             privileged = environment.privileged().flatten(environment.running)
             self.learner = Learner(self.policy, privileged.shape[1], config.learn, self.team)
-        self.outcomes = torch.zeros(2, len(self.curriculum.names))  # recent successes and episodes, by terrain
+            saved = state["prior"] if state else None
+            self.prior = MotionPrior(config, device, self.team, saved) if config.uses_prior else None
+        if state:
+            self.learner.load_state_dict(state["learner"])
+        if state and state["setup"] == self._setup():
+            self.curriculum.load_state_dict(state["ranks"][self.team.rank]["curriculum"])
+            self.collector.load_state_dict(state["ranks"][self.team.rank]["collector"])
 
     @property
     def machine(self) -> str:
@@ -59,7 +78,14 @@ class Trainer:
         rollout = self.collector.collect(self.policy, self.config.learn.horizon)
         figures = self._task_figures(rollout)
         collected = time.perf_counter()
-        losses = self.learner.update(rollout, point, self.collector.generator)
+        losses: dict[str, float] = {}
+        if self.prior and rollout.motion:
+            pay = self.collector.environment.config.rewards[PRIOR] * self.prior.reward(rollout)
+            figures[f"reward/{PRIOR}"] = float(pay.sum() / rollout.transition.valid.sum().clamp(min=1))
+            reward = rollout.transition.reward + CONTROL_DT * pay
+            rollout = rollout._replace(transition=rollout.transition._replace(reward=reward))
+            losses = self.prior.update(rollout, self.collector.generator)
+        losses |= self.learner.update(rollout, point, self.collector.generator)
         finished = time.perf_counter()
         steps = self.config.steps_per_iteration
         self.steps += steps
@@ -77,17 +103,8 @@ class Trainer:
         """Complete on the leader."""
         ranks = self.team.gather({"curriculum": self.curriculum.state_dict(), "collector": self.collector.state_dict()})
         totals = {name: getattr(self, name) for name in _TOTALS}
-        return totals | {"learner": self.learner.state_dict(), "setup": self._setup(), "ranks": ranks}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        """On as many ranks and the same devices, the run goes on exactly. Otherwise, new episodes start at the levels
-        that were reached."""
-        vars(self).update({name: state[name] for name in _TOTALS})
-        self.learner.load_state_dict(state["learner"])
-        self._start_robots([rank["curriculum"] for rank in state["ranks"]])
-        if state["setup"] == self._setup():
-            self.curriculum.load_state_dict(state["ranks"][self.team.rank]["curriculum"])
-            self.collector.load_state_dict(state["ranks"][self.team.rank]["collector"])
+        shared = {"learner": self.learner.state_dict(), "prior": self.prior.state_dict() if self.prior else None}
+        return totals | shared | {"setup": self._setup(), "ranks": ranks}
 
     def _setup(self) -> str:
         return f"{self.team.size} {self.placement.device.type} {self.placement.engine.name}"
@@ -110,7 +127,8 @@ class Trainer:
             engine=self.placement.engine,
         )
         generator = torch.Generator(self.placement.device).manual_seed(action_seed)
-        self.collector = Collector(environment, self.policy.initial_carry(self.robots), generator)
+        carry = self.policy.initial_carry(self.robots)
+        self.collector = Collector(environment, carry, generator, watch=bool(task.rewards.get(PRIOR)))
 
     def _task_figures(self, rollout: Rollout) -> dict[str, float]:
         """Over all ranks' robots."""

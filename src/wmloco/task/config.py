@@ -12,6 +12,8 @@ Speed = Annotated[float, Within(0, 5)]
 Small = Annotated[float, Within(0, 0.5)]
 Payload = Annotated[float, Within(-3, 20)]
 
+PRIOR = "motion_prior"  # a reward that the trainer pays, since it is learned
+
 # Each step earns dt × Σ weight × term. The terms are in `wmloco.task.rewards` and `wmloco.task.shaping`.
 CPU_WEIGHTS = {
     "linear_tracking": 3.0,
@@ -40,6 +42,7 @@ CPU_WEIGHTS = {
     "feet_crossing": -10.0,
     "crouch": -5.0,
     "pelvis_acceleration": -0.05,
+    PRIOR: 0.0,
     "leeway": 3.0,
     "run_up": 9.0,
     "leap": 16.0,

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from wmloco.errors import unknown
+from wmloco.task.config import PRIOR
 from wmloco.task.moment import Moment
 
 Term = Callable[[Moment], Tensor]
@@ -23,9 +24,9 @@ class RewardSum:
 
     def __init__(self, weights: Mapping[str, float]) -> None:
         for name in weights:
-            if name not in TERMS:
-                raise unknown("reward term", name, TERMS)
-        self.names = [name for name, weight in weights.items() if weight]
+            if name not in (*TERMS, PRIOR):
+                raise unknown("reward term", name, (*TERMS, PRIOR))
+        self.names = [name for name, weight in weights.items() if weight and name != PRIOR]
         self._terms = [TERMS[name] for name in self.names]
         self._weights = torch.tensor([weights[name] for name in self.names])
 
