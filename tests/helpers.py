@@ -17,7 +17,8 @@ from wmloco.task.config import TaskConfig
 from wmloco.task.environment import Environment
 from wmloco.terrain.segments import Flat, build_course
 
-TINY = {"robots": 8, "randomise_between": [0, 0], "learn": {"horizon": 10, "minibatches": 2}}
+FOREVER = {"until": 10**9, "randomness": [1, 1]}
+TINY = {"robots": 8, "stages": [FOREVER], "learn": {"horizon": 10, "minibatches": 2}}
 FLAT = build_course([Flat(10.0)])
 STANDING = [0, 0, g1.STANDING_HEIGHT, 1, 0, 0, 0, *g1.DEFAULT_POSE]
 

@@ -31,7 +31,7 @@ def test_an_untrained_policy_fails_and_every_failure_has_a_cause(tiny_run, tmp_p
         ("stones", "hard", 3, 0),
     ]
     assert all(sum(cell["failures"].values()) == 3 for cell in results["cells"]) and results["policy"]["steps"] == 160
-    assert "78.2" in capsys.readouterr().out
+    assert "96.4" in capsys.readouterr().out
 
 
 def test_the_demo_of_an_untrained_policy_says_that_it_failed(tiny_run, tmp_path):
@@ -44,6 +44,7 @@ def test_the_demo_of_an_untrained_policy_says_that_it_failed(tiny_run, tmp_path)
     ("arguments", "message"),
     [
         ("--terrain stone", "did you mean 'stones'"),
+        ("--terrain uneven-stones --tier real", "no evaluation courses at the real tier"),
         ("--tier hrad", "unknown tier"),
         ("--episodes 0", "episodes must be between"),
         ("--seed -1", "seed must be between"),

@@ -168,12 +168,13 @@ def test_a_step_neither_reads_from_the_device_nor_builds_tensors_on_the_host(mon
         monkeypatch.setattr(module, "launch", lambda *_: None)
     monkeypatch.setattr(Supply, "restock", lambda self: setattr(self, "boxes", padded(self.boxes, 5)))
     monkeypatch.setattr(torch, "Generator", lambda device, kind=torch.Generator: kind())
-    config = tiny_config(focus={"after": 0}, task={"rewards": dict.fromkeys(TERMS, 1.0)})
+    config = tiny_config(task={"rewards": dict.fromkeys([*TERMS, "motion_prior"], 1.0)})
     trainer = Trainer(config, Placement(MetaEngine.device, MetaEngine()))
     trainer.collector.collect(trainer.policy, 10)  # constants are copied once
     with NothingFromTheHost():
         rollout = trainer.collector.collect(trainer.policy, 10)
         assert trainer.learner.evaluate(trainer.learner.prepare(rollout))[1].is_meta
+        assert trainer.prior.reward(rollout).is_meta
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a GPU")

@@ -142,3 +142,22 @@ def test_soap_solves_a_correlated_problem_faster_than_adam():
             optimiser.step()
         errors.append(error.item())
     assert errors[0] < 0.2 * errors[1]
+
+
+def test_the_saved_policy_is_a_running_mean_of_the_weights():
+    trainer = Trainer(tiny_config(learn={"averaged_updates": 4}))
+    trainer.learner.updates, before = 1000, trainer.policy.log_std.detach().clone()
+    trainer.iterate()
+    assert (trainer.policy.log_std != before).all()
+    torch.testing.assert_close(trainer.learner.average.log_std, 0.75 * before + 0.25 * trainer.policy.log_std)
+
+
+def test_without_its_own_loss_the_memory_is_trained_by_ppo_and_the_decoder_not_at_all():
+    trainer = Trainer(tiny_config(learn={"world_model_weight": 0}))
+    model, learner = trainer.policy.world_model, trainer.learner
+    rollout = trainer.collector.collect(trainer.policy, 10)
+    ratio = learner.evaluate(next(learner._minibatches(rollout, learner.prepare(rollout), torch.randperm)))[1]
+    torch.testing.assert_close(ratio, torch.ones_like(ratio), atol=1e-4, rtol=0)
+    gru, decoder = model.gru.weight_hh.clone(), model.decoder[0].weight.clone()
+    trainer.iterate()
+    assert not torch.equal(gru, model.gru.weight_hh) and torch.equal(decoder, model.decoder[0].weight)

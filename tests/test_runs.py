@@ -14,7 +14,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import wmloco
-from helpers import TINY, refusal
+from helpers import FOREVER, TINY, refusal
 from wmloco.cli import main
 from wmloco.learn.checkpoint import read_checkpoint
 from wmloco.learn.run import claim
@@ -38,9 +38,9 @@ def config_file(tmp_path):
 @pytest.mark.parametrize(
     ("preset", "changes"),
     [
-        ("cpu", {"reference_after": 720, "randomise_between": [160, 640]}),
-        ("cpu", {"reference_after": 160, "focus": {"after": 320}}),
-        ("paper", {"learn": {"horizon": 10, "epochs": 1, "minibatches": 1}}),
+        ("cpu", {"stages": [{"until": 720, "randomness": [0, 1]}, FOREVER | {"reference": True}]}),
+        ("cpu", {"stages": [{"until": 160, "rewards": {"leap": 0}}, {"until": 320, "shares": {"gap": 3}}]}),
+        ("paper", {"learn": {"horizon": 10, "epochs": 1, "minibatches": 1}, "prior": {"minibatches": 1}}),
     ],
 )
 def test_resuming_goes_on_bit_for_bit(tmp_path, preset, changes):
@@ -50,6 +50,25 @@ def test_resuming_goes_on_bit_for_bit(tmp_path, preset, changes):
     wmloco.train(resume=halves, steps=960, quiet=True)
     a, b = (dict(leaves(read_checkpoint(run).training)) for run in (whole, halves))
     assert a["/steps"] == 960 and [key for key in a if a[key] != b[key]] == []
+
+
+def test_ramps_move_through_a_stage_and_stay_at_the_end_of_the_last():
+    ramp = {"until": 300, "target_kl": [0.04, 0.01], "randomness": [0, 1], "rewards": {"alive": 0.5}}
+    config = make_config(changes={"stages": [{"until": 100, "target_kl": [0.08, 0.08]}, ramp]})
+    assert config.steps == 300 and [config.task_at(steps).rewards["alive"] for steps in (99, 100)] == [0.5, 0.25]
+    assert config.at(200)[1:] == pytest.approx((0.02, 0.004, 0.5, 0.25))
+    assert config.at(10**6)[1:] == pytest.approx((0.01, 0.004, 1, 0.125))
+
+
+def test_a_resumed_run_may_change_the_stages_to_come_and_nothing_else(tmp_path):
+    first, second = {"until": 160}, {"until": 320, "shares": {"gap": 0}}
+    whole = wmloco.train(config=TINY | {"stages": [first, second]}, out=tmp_path / "whole", quiet=True)
+    run = wmloco.train(config=TINY | {"stages": [first]}, out=tmp_path / "run", quiet=True)
+    for changes, message in (({"stages": [second]}, "cannot change"), ({"robots": 9}, "only its stages")):
+        with pytest.raises(wmloco.WmlocoError, match=message):
+            wmloco.train(resume=run, config=changes)
+    wmloco.train(resume=run, config={"stages": [first, second]}, quiet=True)
+    assert dict(leaves(read_checkpoint(run).training)) == dict(leaves(read_checkpoint(whole).training))
 
 
 def test_a_run_holds_its_config_origin_and_logs(tiny_run):
@@ -117,6 +136,10 @@ def test_a_full_disk_is_named_and_the_last_checkpoint_stays_whole(tiny_run, tmp_
         ("[learn]\ndiscount = nan", "discount must be between"),
         ("[learn]\nhorizon = 24", "multiple of 5"),
         ("learn = 3", "learn must be a table"),
+        ("[[stages]]\nuntil = 9\n[[stages]]\nuntil = 9", "each one's until must be greater"),
+        ("[[stages]]\nuntil = 9\nrewards = {laep = 0}", "did you mean 'leap'"),
+        ("[[stages]]\ntarget_kl = [1, 1]", "[stages] until is missing"),
+        ("[task.curriculum.shares]\ncombined = 1", "for evaluation only"),
         ("version = 2", "config version 2"),
     ],
 )

@@ -36,9 +36,10 @@ def on_ranks(size, work):
 
 def test_ranks_with_different_data_end_with_equal_weights():
     def work(team):
-        trainer = Trainer(tiny_config(robots=9), team=team)
+        trainer = Trainer(tiny_config(robots=9, task={"rewards": {"motion_prior": 1}}), team=team)
         figures = [trainer.iterate() for _ in range(3)][-1]
         shared = [trainer.policy.state_dict(), trainer.learner.critic.state_dict(), trainer.learner.rate]
+        shared += [trainer.learner.average.state_dict(), trainer.prior.discriminator.state_dict()]
         return dict(
             leaves([*shared, figures["task/reward_per_second"]])
         ), trainer.collector.environment.robot.position_w
@@ -52,7 +53,8 @@ def test_three_ranks_step_as_one_does_on_all_their_data(optimiser):
     def work(team):
         torch.manual_seed(0)
         net, data = torch.nn.Sequential(torch.nn.Linear(4, 5), torch.nn.Linear(5, 1)), torch.randn(6, 4)
-        descent = Descent({"all": list(net.parameters())}, tiny_config(learn={"optimiser": optimiser}).learn, team)
+        descent = Descent({"all": list(net.parameters())}, optimiser, 1.0, team)
+        descent.set_rates({"all": 1e-3})
         for _ in range(5):
             assert descent.step((net(data[team.rank :: team.size]) - 9).square().mean())
         return net.state_dict(), descent.state_dict()["state"]
@@ -69,8 +71,7 @@ def test_forked_ranks_resume_bit_for_bit_and_on_another_number_of_ranks(tmp_path
     assert len(state["ranks"]) == 2 and dict(leaves(state)) == dict(leaves(read_checkpoint(halves).training))
     for rank in state["ranks"]:
         rank["curriculum"]["level"].fill_(3.0)
-    alone = Trainer(read_checkpoint(whole).config)
-    alone.load_state_dict(state)
+    alone = Trainer(read_checkpoint(whole).config, state=state)
     assert alone.iterate()["level/stones"] == 3 and alone.steps == 560
 
 

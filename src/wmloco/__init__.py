@@ -13,23 +13,31 @@ if TYPE_CHECKING:
     from wmloco.deploy.controller import run_controller
     from wmloco.deploy.log import read_log, replay
     from wmloco.evaluation.demo import demo
+    from wmloco.evaluation.diagnostics import diagnose
     from wmloco.evaluation.scores import evaluate
     from wmloco.learn.export import export
     from wmloco.rehearsal.session import sim_robot
+    from wmloco.research.report import report
+    from wmloco.research.study import study
     from wmloco.task.reward_sum import reward_term
     from wmloco.training import train
+    from wmloco.viewer.play import play
 
 __all__ = [
     "WmlocoError",
     "bench",
     "demo",
+    "diagnose",
     "evaluate",
     "export",
+    "play",
     "read_log",
     "replay",
+    "report",
     "reward_term",
     "run_controller",
     "sim_robot",
+    "study",
     "train",
 ]
 _HOMES = {
@@ -43,6 +51,10 @@ _HOMES = {
     "run_controller": "deploy.controller",
     "sim_robot": "rehearsal.session",
     "train": "training",
+    "diagnose": "evaluation.diagnostics",
+    "report": "research.report",
+    "study": "research.study",
+    "play": "viewer.play",
 }
 
 

@@ -42,8 +42,8 @@ def write_atomically(path: Path, data: bytes) -> None:
             partial.unlink(missing_ok=True)
 
 
-def write_json(path: Path, contents: object) -> None:
-    write_atomically(path, (json.dumps(contents, indent=1) + "\n").encode())
+def write_json(path: Path, contents: object, indent: int | None = 1) -> None:
+    write_atomically(path, (json.dumps(contents, indent=indent) + "\n").encode())
 
 
 def check_writable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:

@@ -62,7 +62,7 @@ PAPER = Config(
         robot="reference",
         floor_reward=False,
         failure_penalty=0.0,
-        curriculum=CurriculumConfig(rule="tracking", ceilings={}, review_share=0.0),
+        curriculum=CurriculumConfig(rule="tracking", ceilings={}, pull=0.0, review_share=0.0),
         rewards=PAPER_WEIGHTS,
     ),
     policy=PolicyConfig(

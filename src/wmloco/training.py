@@ -10,6 +10,9 @@ from typing import Any
 import torch
 
 from wmloco.errors import WmlocoError
+from wmloco.evaluation import table
+from wmloco.evaluation.assessment import EPISODES, assess
+from wmloco.evaluation.scores import Cell
 from wmloco.files import about
 from wmloco.interrupts import noted_signals
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, read_checkpoint, refusing_misfits
@@ -26,7 +29,7 @@ from wmloco.sim.bare import bare_stepping_rate
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")  # the iteration under way is finished and saved
 _SAVE_EVERY = 120.0  # seconds
-_WORTH_TIMING = 120.0  # seconds of training, after which two more go to timing bare stepping
+_WORTH_TIMING = 120.0  # seconds of training, after which it is worth timing bare stepping, and scoring a finished run
 
 
 def train(
@@ -58,7 +61,11 @@ def train(
     deadline = time.monotonic() + 60 * (minutes or math.inf)
     changes: dict[str, Any] = {name: value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
     paths = [str(path) for path in ([motions] if isinstance(motions, str | Path) else motions)]
-    prior = {k: v for k, v in (("motions", paths or None), ("csv_rate", csv_rate), ("quaternion", quaternion)) if v is not None}
+    prior = {
+        k: v
+        for k, v in (("motions", paths or None), ("csv_rate", csv_rate), ("quaternion", quaternion))
+        if v is not None
+    }
     if resume is None:
         changes["policy"] = {"method": method} if method else {}
         chosen, state = with_motions(make_config(preset, config), prior), None
@@ -88,7 +95,12 @@ def train(
         with claim(folder, new=bool(out or not resume)), Progress(trainer, folder, deadline, quiet) as progress:
             _lead(trainer, folder, progress, stop, deadline)
     timed = not (quiet or stop or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
-    progress.conclude(bare_stepping_rate() if timed else None)
+    bare_rate = bare_stepping_rate() if timed else None
+    if timed and trainer.steps >= chosen.steps:
+        progress.console.print(f"Scoring the policy on {EPISODES} held-out episodes a cell")
+        cells = [Cell.from_table(cell) for cell in assess(folder)["cells"]]
+        progress.console.print(table.HEADER, *map(table.row, cells), sep="\n")
+    progress.conclude(bare_rate)
     return folder
 
 

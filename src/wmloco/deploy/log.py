@@ -16,21 +16,15 @@ from wmloco.errors import WmlocoError
 from wmloco.files import about, write_atomically, write_json
 from wmloco.robot import g1
 from wmloco.robot.card import Card
+from wmloco.robot.signals import sensor_shapes
 
 FORMAT, VERSION = "wmloco-log", 1
-_JOINTS = (len(g1.JOINTS),)
 _OUTPUTS = ("time", "stage", "joint_target")
 
 
 def record_type(card: Card) -> np.dtype:
     """One step in `steps.bin`. The fields from `first` to `depth` are the policy's inputs."""
-    shapes: dict[str, tuple[int, ...]] = {
-        "command": (2,),
-        "orientation": (4,),
-        "angular_velocity_b": (3,),
-        "joint_position": _JOINTS,
-    }
-    shapes |= {"joint_velocity": _JOINTS, "depth": card.camera.view.shape, "joint_target": _JOINTS}
+    shapes = sensor_shapes(card.camera.view) | {"joint_target": (len(g1.JOINTS),)}
     return np.dtype([("time", "<f8"), ("stage", "u1"), ("first", "?"), *((k, "<f4", v) for k, v in shapes.items())])
 
 
@@ -81,7 +75,10 @@ class Log:
 
 def read_log(folder: str | Path) -> np.ndarray:
     """The steps, as a structured array. One that was cut off as it was written is left out."""
-    folder = Path(folder)
+    return _read(Path(folder))[0]
+
+
+def _read(folder: Path) -> tuple[np.ndarray, OnnxPolicy]:
     with about(folder):
         try:
             notes = json.loads((folder / "run.json").read_bytes())
@@ -92,8 +89,9 @@ def read_log(folder: str | Path) -> np.ndarray:
         if notes.get("version") != VERSION:
             raise WmlocoError(f"log version {notes.get('version')!r} is not {VERSION}; upgrade wmloco")
         data = (folder / "steps.bin").read_bytes()
-    kind = record_type(OnnxPolicy(folder / "policy.onnx").card)
-    return np.frombuffer(data, kind, len(data) // kind.itemsize)
+    policy = OnnxPolicy(folder / "policy.onnx")
+    kind = record_type(policy.card)
+    return np.frombuffer(data, kind, len(data) // kind.itemsize), policy
 
 
 class Replay(NamedTuple):
@@ -103,9 +101,9 @@ class Replay(NamedTuple):
 
 def replay(log: str | Path, policy: str | Path | None = None) -> Replay:
     """Feed a log's inputs to its own policy, or to another ONNX file with the same view."""
-    steps = read_log(log)
-    steps, runner = steps[steps["stage"] == Stage.POLICY], OnnxPolicy(policy or Path(log, "policy.onnx"))
-    if runner.card.camera != OnnxPolicy(Path(log, "policy.onnx")).card.camera:
+    steps, own = _read(Path(log))
+    steps, runner = steps[steps["stage"] == Stage.POLICY], OnnxPolicy(policy) if policy else own
+    if runner.card.camera != own.card.camera:
         raise WmlocoError(f"{policy} reads another part of the depth image than the log holds")
     if not len(steps):
         raise WmlocoError(f"{log}: the policy never ran in this log")

@@ -37,7 +37,7 @@ class TorchActor:
 
     @torch.no_grad()
     def act(self, sensors: Sensors[Tensor]) -> Control[Tensor]:
-        control, self.carry, _ = self.policy.step(self.carry, sensors)
+        control, self.carry, self.decision = self.policy.step(self.carry, sensors)
         return control
 
 

@@ -24,7 +24,7 @@ def demo(policy: str | Path | None = None, *, out: str | Path = "wmloco-demo.gif
         raise WmlocoError(f"the animation is a GIF, so {out} must end in .gif")
     check_writable(Path(out))
     courses = [trial_courses(terrain, "real", 1, seed)[0] for terrain in _COURSES]
-    trial = Trial(load_actor(policy), courses, trial_seed(seed, "demo"), wrong_depth=False, stress=False)
+    trial = Trial(load_actor(policy), courses, trial_seed(seed, "demo"))
     films: list[list[Image.Image]] = [[] for _ in courses]
     colours, height = palette(), np.zeros(len(courses))
     for world in trial:

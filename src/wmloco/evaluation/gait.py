@@ -6,12 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from wmloco.evaluation.footfalls import Touchdowns
 from wmloco.robot import g1, motors
 from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.task.environment import Environment
 from wmloco.terrain.course import Course
 
-_SHORTEST_SWING = 0.1  # seconds in the air before a touchdown that counts as a step
 _WEIGHT = 9.81 * g1.MASS
 _PEAK_TORQUE = torch.tensor(motors.PEAK_TORQUE, dtype=torch.float32)
 
@@ -33,16 +33,15 @@ class GaitMeter:
         self._spans = torch.nn.utils.rnn.pad_sequence(spans, batch_first=True)
         self._scale = torch.tensor(drive.action_scale, dtype=torch.float32)
         self._robot, self._target = world.robot, world.robot.joint_position
-        self._landed_at, self._airborne = world.robot.foot_position_w[..., :2], torch.zeros(len(courses), 2)
+        self._landed_at, self._touchdowns = world.robot.foot_position_w[..., :2], Touchdowns(len(courses))
         self._was_over = torch.zeros(len(courses), 2, dtype=torch.bool)  # at each foot's last touchdown
         self.totals = torch.zeros(len(courses), 9)
 
     def watch(self, world: Environment, joint_target: Tensor) -> None:
         """Call after each step. Actions are read back from the targets, which every kind of policy file gives."""
-        robot, before, contact = world.robot, self._robot, world.episodes.contact
+        robot, before, landed = world.robot, self._robot, self._touchdowns.landed(world)
         x, feet = robot.position_w[:, :1], robot.foot_position_w[..., :2]
         over = ((x > self._spans[..., 0]) & (x < self._spans[..., 1])).any(dim=1) & world.running
-        landed = contact & (self._airborne > _SHORTEST_SWING - CONTROL_DT / 2)
         strode = landed & self._was_over
         values = [
             torch.ones(len(x)),
@@ -56,7 +55,7 @@ class GaitMeter:
             (robot.joint_torque.abs() / _PEAK_TORQUE).amax(dim=1),
         ]
         self.totals += torch.where(over[:, None], torch.stack(values, dim=1), 0.0)
-        self._robot, self._target, self._airborne = robot, joint_target, (self._airborne + CONTROL_DT) * ~contact
+        self._robot, self._target = robot, joint_target
         self._landed_at = torch.where(landed[..., None], feet, self._landed_at)
         self._was_over = torch.where(landed, over[:, None], self._was_over)
 

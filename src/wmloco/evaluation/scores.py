@@ -56,6 +56,11 @@ class Cell:
         low, high = ((successes + _Z**2 / 2 + sign * spread) / (count + _Z**2) for sign in (-1, 1))
         return max(low, 0.0), min(high, 1.0)
 
+    @classmethod
+    def from_table(cls, table: dict[str, Any]) -> "Cell":
+        """Without its gait."""
+        return cls(*(table[name] for name in ("terrain", "tier", "episodes", "successes", "failures")))
+
     def as_table(self) -> dict[str, Any]:
         return vars(self) | {"rate": self.rate, "interval": self.interval, "gait": self.gait and self.gait._asdict()}
 
@@ -115,9 +120,8 @@ def score(
     conditions: Conditions,
     terrain: str,
     tier: str,
-    watch: Callable[[Trial], object] | None = None,
 ) -> Cell:
-    """One episode on each course. `watch` is called after every step."""
+    """One episode on each course."""
     endings, totals = [], []
     for start in range(0, len(courses), _ROBOTS_AT_ONCE):
         seed = trial_seed(conditions.seed, "" if tier == "course" else terrain, tier, start)
@@ -126,8 +130,6 @@ def score(
         meter = GaitMeter(trial.environment, group, actor.drive)
         for world in trial:
             meter.watch(world, trial.control.joint_target)
-            if watch:
-                watch(trial)
         endings.append(trial.environment.episodes.ending)
         totals.append(meter.totals[endings[-1] == Ending.SUCCESS])
     counts = torch.cat(endings).bincount(minlength=len(Ending)).tolist()

@@ -5,13 +5,17 @@ from collections.abc import Sequence
 from wmloco.evaluation.gait import Gait
 from wmloco.evaluation.scores import Cell
 
-# Success in percent: the better of the paper's two versions in simulation, and its ten trials on the real course with a real G1.
+# Success in percent: the better of the paper's two versions in simulation, and its ten trials with a real G1.
 PAPER = {
     "stairs": {"easy": 94.2, "medium": 95.7, "hard": 92.0, "real": 90.0},
     "gap": {"easy": 98.0, "medium": 100.0, "hard": 90.0, "real": 90.0},
     "stones": {"easy": 97.1, "medium": 97.3, "hard": 96.4, "real": 100.0},
     "beam": {"hard": 80.7, "real": 90.0},
     "combined": {"medium": 95.4},
+}
+PAPER_BASELINE = {
+    "stairs": {"easy": 87.0, "medium": 91.4, "hard": 91.3},
+    **{terrain: dict.fromkeys(("easy", "medium", "hard"), 0.0) for terrain in ("gap", "stones")},
 }
 PAPER_STAIR_GAIT = {
     "easy": Gait(0.52, 4.45, 0.95, 5.28, 2.61, 0.59),
@@ -34,8 +38,12 @@ def row(cell: Cell) -> str:
         f"{100 * cell.rate:.1f}",
         f"{100 * low:.1f}-{100 * high:.1f}",
         PAPER.get(cell.terrain, {}).get(cell.tier, ""),
-        ", ".join(f"{cause.replace('_', ' ')} {count}" for cause, count in cell.failures.items() if count),
+        causes(cell.failures),
     ).rstrip()
+
+
+def causes(failures: dict[str, int]) -> str:
+    return ", ".join(f"{cause.replace('_', ' ')} {count}" for cause, count in failures.items() if count)
 
 
 def gait_table(cells: Sequence[Cell]) -> list[str]:

@@ -54,12 +54,16 @@ def trial_courses(terrain: str, tier: str, count: int, seed: int) -> list[Course
     return [draw(rng, tier) for _ in range(count)]
 
 
+def chosen_cell(terrain: str | None, tier: str | None) -> tuple[str, str]:
+    """By default, the stones; and the real tier, or Medium where there is none."""
+    terrain = (terrain or "stones").lower()
+    return terrain, (tier or ("real" if "real" in terrain_named(terrain).tiers else "medium")).lower()
+
+
 def one_course(terrain: str | None, tier: str | None, path: str | Path | None, seed: int) -> Course:
-    """A course file's, or else a held-out instance: by default, of the stones, and of the real tier or else Medium."""
+    """A course file's, or else a held-out instance of the `chosen_cell`."""
     if path is None:
-        terrain = (terrain or "stones").lower()
-        tier = tier or ("real" if "real" in terrain_named(terrain).tiers else "medium")
-        return trial_courses(terrain, tier.lower(), 1, seed)[0]
+        return trial_courses(*chosen_cell(terrain, tier), 1, seed)[0]
     if terrain or tier:
         raise WmlocoError("a course file has its own terrain and sizes; give it without a terrain or tier")
     return read_course(path)
@@ -86,11 +90,17 @@ class Trial:
     """`stress` adds sensor noise and the full ranges of `RandomConfig`."""
 
     def __init__(
-        self, actor: Actor, courses: Sequence[Course], seed: np.random.SeedSequence, wrong_depth: bool, stress: bool
+        self,
+        actor: Actor,
+        courses: Sequence[Course],
+        seed: np.random.SeedSequence,
+        wrong_depth: bool = False,
+        stress: bool = False,
+        task: TaskConfig = PROTOCOL,
     ) -> None:
         task = dataclasses.replace(
-            PROTOCOL,
-            time_limit=time_limit(courses),
+            task,
+            time_limit=max(task.time_limit, time_limit(courses)),
             depth_shift=WRONG_DEPTH_SHIFT * wrong_depth,
             sensor_noise=float(stress),
         )

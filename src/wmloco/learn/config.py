@@ -21,12 +21,12 @@ Seed = Annotated[int, Within(0, 2**32 - 1)]
 class LearnConfig(Settings):
     """The joint update."""
 
-    horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 30  # steps of each robot in an iteration
+    horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 20  # steps of each robot in an iteration
     epochs: Annotated[int, Within(1, 100)] = 2
     minibatches: Annotated[int, Within(1, 1000)] = 6
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
-    clip: Positive = 0.2
+    clip: Positive = 0.25
     averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
     optimiser: Optimiser = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
@@ -34,7 +34,7 @@ class LearnConfig(Settings):
     critic_rate: Positive = 1e-3
     world_model_rate: Positive = 1e-3
     max_gradient_norm: Positive = 1.0
-    world_model_weight: NonNegative = 0.005
+    world_model_weight: NonNegative = 0.005  # at 0, PPO trains the memory instead
     world_model_share: Annotated[float, Within(0.001, 1)] = 0.4  # of the robots, whose sequences it sees in an epoch
 
     def check(self) -> None:
@@ -58,9 +58,8 @@ class PriorConfig(Settings):
 
 
 _PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0}
-CPU_STAGES = (
-    Stage(46_000_000, randomness=(1, 1), shares=_PAPER_TERRAINS),
-)
+QUICK_STEPS = 28_000_000
+CPU_STAGES = (Stage(46_000_000, randomness=(1, 1), shares=_PAPER_TERRAINS),)
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Config(Settings):
 
     preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
-    robots: Annotated[int, Within(1, 65_536)] = 512
+    robots: Annotated[int, Within(1, 65_536)] = 1024
     steps: Steps = CPU_STAGES[-1].until  # control steps, summed over robots
     stages: tuple[Stage, ...] = CPU_STAGES
     task: TaskConfig = field(default_factory=TaskConfig)

@@ -16,8 +16,8 @@ from wmloco.errors import WmlocoError
 from wmloco.files import check_writable, write_atomically
 from wmloco.learn.checkpoint import read_checkpoint
 from wmloco.nets.policy import Carry, Policy
-from wmloco.robot import card, g1
-from wmloco.robot.signals import Sensors
+from wmloco.robot import card
+from wmloco.robot.signals import Sensors, sensor_shapes
 
 OPSET = 18
 
@@ -49,7 +49,7 @@ def export(policy: str | Path | None = None, *, out: str | Path) -> Path:
     check_writable(out)
     checkpoint = read_checkpoint(policy)
     config, step = checkpoint.config, _Step(checkpoint.policy.requires_grad_(False)).eval()
-    shapes = (2,), (4,), (3,), (len(g1.JOINTS),), (len(g1.JOINTS),), config.policy.view.shape
+    shapes = sensor_shapes(config.policy.view).values()
     sensors = (torch.ones(7, dtype=torch.bool), *(torch.ones(7, *shape) for shape in shapes))
     batch = {0: torch.export.Dim("robots")}
     with _quietly():

@@ -3,6 +3,7 @@
 import copy
 import functools
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from wmloco.learn.config import LearnConfig
 from wmloco.learn.descent import Descent
-from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, world_model_loss
+from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, remembered, world_model_loss
 from wmloco.learn.rollout import Rollout
 from wmloco.learn.stages import Point
 from wmloco.learn.team import Team
@@ -23,7 +24,7 @@ from wmloco.stateful import Stateful
 from wmloco.task.endings import Ending, is_failure
 
 VALUE_SCALE = 5.0  # the critic's output is in units of this much return
-_RATE_LIMITS = (1e-5, 2.5e-3)
+_RATE_LIMITS = (1e-5, 2e-3)
 
 
 class Batch(NamedTuple):
@@ -74,13 +75,11 @@ class Learner(Stateful):
         totals: dict[str, Any] = defaultdict(float)
         shuffled = functools.partial(torch.randperm, generator=generator, device=generator.device)
         for _ in range(config.epochs):
-            ticks = shuffled(len(samples.image)).tensor_split(config.minibatches)
             count = max(round(config.world_model_share * robots / config.minibatches), 1)
-            for chosen in ticks:
-                batch = Batch(*(values.index_select(0, chosen) for values in samples))
+            for batch in self._minibatches(rollout, samples, shuffled):
                 losses, mean = self._ppo_losses(batch)
                 loss = losses["surrogate"] + losses["value"] - entropy * self.policy.log_std.sum()
-                if self.policy.world_model:
+                if self.policy.world_model and config.world_model_weight:
                     parts = world_model_loss(self.policy, rollout, shuffled(robots)[:count], generator)
                     loss = loss + config.world_model_weight * sum(parts)
                     losses |= {f"world_model_{name}": part for name, part in parts._asdict().items()}
@@ -131,6 +130,17 @@ class Learner(Stateful):
         value = self._privileged_value(batch.frame, batch.cue, batch.privileged) if self.critic else outputs[..., -1]
         return mean, (log_probability(batch.action, mean, policy.log_std) - batch.log_probability).exp(), value
 
+    def _minibatches(self, rollout: Rollout, samples: Batch, shuffled: Callable[[int], Tensor]) -> Iterator[Batch]:
+        """Ticks at random. But a memory with no loss of its own is trained by PPO, through whole sequences."""
+        (ticks, robots), count = rollout.memory.shape[:2], self.config.minibatches
+        if self.config.world_model_weight or not self.policy.world_model:
+            for chosen in shuffled(ticks * robots).tensor_split(count):
+                yield Batch(*(values.index_select(0, chosen) for values in samples))
+            return
+        for ids in shuffled(robots).tensor_split(min(count, robots)):
+            batch = Batch(*(values.unflatten(0, (ticks, robots))[:, ids].flatten(0, 1) for values in samples))
+            yield batch._replace(memory=remembered(self.policy, rollout, ids, None)[0].flatten(0, 1))
+
     def _privileged_value(self, frame: Tensor, cue: Tensor, privileged: Tensor) -> Tensor:
         assert self.critic is not None
         return self.critic(torch.cat([frame, cue, privileged], dim=-1))[..., 0]
@@ -155,7 +165,7 @@ class Learner(Stateful):
             "policy": self.rate,
             "encoders": self.rate * config.encoder_rate_share,
             "critic": config.critic_rate * settling,
-            "world_model": config.world_model_rate * settling,
+            "world_model": config.world_model_rate * settling if config.world_model_weight else self.rate,
         }
         self.descent.set_rates(rates)
 

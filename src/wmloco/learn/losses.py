@@ -9,6 +9,7 @@ from wmloco.learn.rollout import Rollout
 from wmloco.nets.layers import symlog
 from wmloco.nets.policy import Policy
 from wmloco.nets.world_model import Gaussian
+from wmloco.robot.camera import STEPS_PER_FRAME
 
 PRIOR_KL_WEIGHT, POSTERIOR_KL_WEIGHT, FREE_NATS = 0.5, 0.1, 1.0
 
@@ -45,27 +46,44 @@ class WorldModelLoss(NamedTuple):
     kl: Tensor  # weighted and floored
 
 
-def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator) -> WorldModelLoss:
-    """Filter the robots `ids` through the rollout again, with gradients into the shared encoders."""
+def remembered(
+    policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator | None
+) -> tuple[Tensor, Tensor, Gaussian]:
+    """Filter the robots `ids` through the rollout again, with gradients into the shared encoders.
+
+    Returns each tick's memory, latent and posterior. Without a `generator`, the latent is the posterior's mean.
+    """
     model = policy.world_model
     assert model is not None
     image, actions, first, flipped = (values[:, ids] for values in rollout.glimpse)
-    steps_per_tick = len(rollout.mean) // len(image)
-    frame, cue = rollout.frame[:-1:steps_per_tick, ids], rollout.cue[:-1:steps_per_tick, ids]
-    embedding = policy.embed(policy.encode_depth(image), frame, cue)
+    embedding = policy.embed(policy.encode_depth(image), *_at_ticks(rollout, ids))
     memory, latent, states = rollout.start.memory[ids], rollout.start.latent[ids], []
     for tick, embedded in enumerate(embedding.unbind()):
         memory = model.remember(memory, latent, actions[tick], first[tick], flipped[tick])
         mean, std = model.posterior(memory, embedded)
-        latent = mean + std * torch.randn(mean.shape, generator=generator, device=mean.device)
+        latent = mean + std * torch.randn(mean.shape, generator=generator, device=mean.device) if generator else mean
         states.append((memory, latent, mean, std))
     memory, latent, mean, std = map(torch.stack, zip(*states, strict=True))
-    posterior, prior, predicted = Gaussian(mean, std), model.prior(memory), model.decode(memory, latent)
+    return memory, latent, Gaussian(mean, std)
+
+
+def _at_ticks(rollout: Rollout, ids: Tensor) -> tuple[Tensor, Tensor]:
+    return rollout.frame[:-1:STEPS_PER_FRAME, ids], rollout.cue[:-1:STEPS_PER_FRAME, ids]
+
+
+def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator) -> WorldModelLoss:
+    model = policy.world_model
+    assert model is not None
+    memory, latent, posterior = remembered(policy, rollout, ids, generator)
+    prior, predicted = model.prior(memory), model.decode(memory, latent)
     moves_prior = posterior.detach().kl(prior).clamp(min=FREE_NATS).mean()
     moves_posterior = posterior.kl(prior.detach()).clamp(min=FREE_NATS).mean()
     return WorldModelLoss(
-        proprioception=(predicted.proprioception - symlog(torch.cat([frame, cue], -1))).square().sum(-1).mean(),
-        depth=(predicted.image - image).square().sum(-1).mean(),
+        proprioception=(predicted.proprioception - symlog(torch.cat(_at_ticks(rollout, ids), -1)))
+        .square()
+        .sum(-1)
+        .mean(),
+        depth=(predicted.image - rollout.glimpse.image[:, ids]).square().sum(-1).mean(),
         reward=(predicted.reward - rollout.tick_reward[:, ids]).square().mean(),
         kl=PRIOR_KL_WEIGHT * moves_prior + POSTERIOR_KL_WEIGHT * moves_posterior,
     )

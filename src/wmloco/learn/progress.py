@@ -66,5 +66,5 @@ class Progress:
             message += f"\n  {rate:,.0f} steps a second: {rate / bare_rate:.0%} of bare stepping ({bare_rate:,.0f})"
         if trainer.diverged:
             message += f"\n  {trainer.diverged} episodes were dropped because their simulation diverged"
-        step = "eval" if trainer.steps >= trainer.config.steps else "train --resume"
+        step = "play" if trainer.steps >= trainer.config.steps else "train --resume"
         self.console.print(f"{message}\nNext: wmloco {step} {self.folder}")

@@ -2,21 +2,18 @@
 
 import contextlib
 import dataclasses
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import filelock
 import tomli_w
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about, write_atomically
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, Checkpoint, write_checkpoint
 from wmloco.learn.config import CONFIG_VERSION
+from wmloco.learn.events import EventLog
 from wmloco.learn.origin import this_origin
 from wmloco.learn.trainer import Trainer
 
@@ -43,21 +40,17 @@ def claim(folder: Path, new: bool) -> Iterator[None]:
 
 
 class RunFolder:
-    """Writes one trainer's files. Events are written as they come, so that a full disk is an ordinary error."""
+    """Writes one trainer's files."""
 
     def __init__(self, folder: Path, trainer: Trainer, state: dict[str, Any]) -> None:
         self.folder, self.trainer, self.origin = folder, trainer, this_origin(trainer.machine)
-        self._events = folder / f"events.out.tfevents.{time.time_ns()}"
         config = {"version": CONFIG_VERSION, **dataclasses.asdict(trainer.config)}
         self.save(state)
         write_atomically(folder / "config.toml", tomli_w.dumps(config).encode())
-        self._record(Event(file_version="brain.Event:2"))
-        # TensorBoard then hides whatever an earlier process logged after its last checkpoint.
-        self._record(Event(step=trainer.steps + 1, session_log=SessionLog(status=SessionLog.START)))
+        self._events = EventLog(folder, trainer.steps)
 
     def log(self, figures: Mapping[str, float]) -> None:
-        values = [Summary.Value(tag=tag, simple_value=value) for tag, value in figures.items()]
-        self._record(Event(step=self.trainer.steps, summary=Summary(value=values)))
+        self._events.add(self.trainer.steps, figures)
 
     def save(self, state: dict[str, Any]) -> None:
         """`state` is the trainer's."""
@@ -68,8 +61,3 @@ class RunFolder:
         write_checkpoint(self.folder / POLICY_NAME, checkpoint)
         summary = {"seed": trainer.config.seed, **dataclasses.asdict(origin)}
         write_atomically(self.folder / "origin.toml", tomli_w.dumps(summary).encode())
-
-    def _record(self, event: Event) -> None:
-        event.wall_time = time.time()
-        with about(f"cannot write {self._events}"), self._events.open("ab") as file:
-            RecordWriter(file).write(event.SerializeToString())

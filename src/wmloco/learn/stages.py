@@ -30,7 +30,9 @@ class Stage(Settings):
             ceilings=task.curriculum.ceilings | self.ceilings,
         )
         rewards = {name: weight * self.rewards.get(name, 1) for name, weight in task.rewards.items()}
-        return replace(task, robot="reference" if self.reference else task.robot, curriculum=curriculum, rewards=rewards)
+        return replace(
+            task, robot="reference" if self.reference else task.robot, curriculum=curriculum, rewards=rewards
+        )
 
 
 class Point(NamedTuple):

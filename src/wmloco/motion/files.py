@@ -18,7 +18,7 @@ _SUFFIXES = (".csv", ".tsv", ".npz", ".pkl")
 def read_motions(paths: Iterable[str | Path], csv_rate: float = 30.0, quaternion: Order = "auto") -> list[Clip]:
     """The clips in these files, and in the files under these folders. A CSV file stores neither of the two options."""
     clips, seconds = [], 0.0
-    for path in (file for path in paths for file in _files(Path(path))):
+    for path in (file for given in paths for file in _files(Path(given))):
         with about(path):
             whole = _read(path, csv_rate, quaternion)
             seconds += whole.seconds

@@ -30,7 +30,9 @@ def measure(clip: Clip) -> Measures:
         periods += np.diff(lifts).tolist()
         stances += ((lifts[1:] - landings[:-1]) / np.diff(lifts)).tolist()
     spans = np.diff(np.percentile(clip.joints, [5, 95], axis=0), axis=0)[0]
-    ranges = {g1.joint_kind(name): float(span) for name, span in zip(g1.JOINTS, spans + spans[g1.MIRROR_JOINT], strict=True)}
+    ranges = {
+        g1.joint_kind(name): float(span) for name, span in zip(g1.JOINTS, spans + spans[g1.MIRROR_JOINT], strict=True)
+    }
     return Measures(
         speed=float(np.median(speeds[swinging.any(axis=1)])),
         cadence=clip.rate / float(np.median(periods)),

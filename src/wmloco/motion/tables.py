@@ -24,7 +24,8 @@ def read_table(data: bytes, rate: float, order: Order) -> Clip:
     except UnicodeDecodeError:
         raise WmlocoError("not UTF-8 text") from None
     header: list[str] = []
-    rows, values = [], np.empty((len(lines), _COLUMNS))
+    rows: list[int] = []
+    values = np.empty((len(lines), _COLUMNS))
     for row, line in enumerate(lines, 1):
         cells = _cells(line)
         if not any(cells) or cells[0].startswith("#"):

@@ -16,7 +16,7 @@ Widths = tuple[Width, ...]
 @dataclass(frozen=True)
 class WorldModelConfig(Settings):
     memory: Width = 128  # h
-    latent: Width = 32  # z
+    latent: Width = 48  # z
     hidden: Width = 128  # of the layers before the GRU, the prior, the posterior and the decoder
     feature: Widths = (64,)  # the layers of g(h)
 
@@ -32,7 +32,7 @@ class PolicyConfig(Settings):
     view: View = field(default_factory=View)
     gait_clock: bool = True
     mirror: bool = True  # see the second half of each gait cycle as a reflection of the first
-    history: Annotated[int, Within(2, 50)] = 5  # frames of proprioception, the current one included
+    history: Annotated[int, Within(1, 50)] = 5  # frames of proprioception, the current one included
     proprioception_encoder: Widths = (96,)
     history_encoder: Widths = (48,)
     depth_encoder: Widths = (128, 96)

@@ -42,7 +42,7 @@ def motion_frame(
 
 
 class Discriminator(nn.Module):
-    """Least squares: it is trained toward 1 on windows (..., `WINDOW`, frame) of the reference, and -1 on the policy's."""
+    """Least squares: toward 1 on windows (..., `WINDOW`, frame) of the reference, and toward -1 on the policy's."""
 
     def __init__(self, frame: int, widths: Sequence[int]) -> None:
         super().__init__()

@@ -14,6 +14,8 @@ from wmloco.tensors import select
 
 CUE_SIZE = 6
 ACTION_SCALE = 0.5
+_IMAGE_SCALE = 0.7
+_CAMERA_HEIGHT = camera.STANDING_HEIGHT - 0.03  # while walking
 _RELIEF = 0.1  # metres from level ground within which the prepared image is about linear
 
 
@@ -59,6 +61,8 @@ class Observer(nn.Module):
         self.reflect_action = Reflection(*action)
         self.reflect_frame = Reflection(in_place(-1, 1, -1), in_place(1, -1, 1), joints, joints, *action)
         self.action_size, self.frame_size = len(self.reflect_action.sign), len(self.reflect_frame.sign)
+        self.channels = {"angular velocity": 3, "tilt": 3, "joint positions": self.sensed}  # the parts of a frame
+        self.channels |= {"joint velocities": self.sensed, "previous action": self.action_size}
         self.register_buffer("default_pose", _constant(g1.DEFAULT_POSE[: self.sensed]), persistent=False)
         self.register_buffer("descent", _constant(config.view.descent()), persistent=False)
 
@@ -90,5 +94,11 @@ class Observer(nn.Module):
         padded = nn.functional.pad(depth, (1, 1))
         depth = torch.where(depth > 0, depth, torch.maximum(padded[..., :-2], padded[..., 2:]))
         depth = torch.where(depth > 0, depth, camera.FAR).clamp(camera.NEAR, camera.FAR)
-        image = 0.7 * symlog((camera.STANDING_HEIGHT - 0.03 - depth * self.descent) / _RELIEF)
+        image = _IMAGE_SCALE * symlog((_CAMERA_HEIGHT - depth * self.descent) / _RELIEF)
         return select(mirrored, image.flip(2), image).flatten(1)
+
+    def depth(self, image: Tensor, mirrored: Tensor) -> Tensor:
+        """The inverse of `image`, in metres. (N, rows, columns)"""
+        height = (_RELIEF * image.sign() * (image.abs() / _IMAGE_SCALE).expm1()).unflatten(1, self.descent.shape)
+        height = select(mirrored, height.flip(2), height)
+        return ((_CAMERA_HEIGHT - height) / self.descent).clamp(camera.NEAR, camera.FAR)

@@ -71,14 +71,15 @@ class Policy(nn.Module):
         frame, actions, pixels = self.observer.frame_size, self.observer.action_size, config.view.pixels
         proprioception, depth = config.proprioception_encoder[-1], config.depth_encoder[-1]
         self.proprioception_encoder = mlp(frame, config.proprioception_encoder, activate_last=True)
-        self.history_encoder = mlp((config.history - 1) * frame, config.history_encoder, activate_last=True)
+        history = config.history_encoder if config.history > 1 else ()
+        self.history_encoder = mlp((config.history - 1) * frame, history, activate_last=True)
         self.depth_encoder = mlp(pixels, config.depth_encoder).append(nn.LayerNorm(depth, elementwise_affine=False))
         self.world_model, self.feature, slow = None, None, depth
         if config.method == "wm-loco":
             world, embedding = config.world_model, depth + proprioception + CUE_SIZE
             self.world_model = WorldModel(world, STEPS_PER_FRAME * actions, embedding, frame + CUE_SIZE, pixels)
             self.feature, slow = mlp(world.memory, world.feature, activate_last=True), depth + world.feature[-1]
-        fast, outputs = proprioception + config.history_encoder[-1] + CUE_SIZE, actions + (not config.critic_layers)
+        fast, outputs = proprioception + sum(history[-1:]) + CUE_SIZE, actions + (not config.critic_layers)
         self.backbone = MixtureOfExperts(fast, slow, config.shared_layer, config.experts, config.expert_layers, outputs)
         self.log_std = nn.Parameter(torch.full((actions,), math.log(config.first_std)))
         drive = config.drive

@@ -33,12 +33,9 @@ def sim_robot(
         raise unknown("remote", remote, _OPERATORS)
     chosen, address = one_course(terrain, tier, course, seed), Address.on(LOOPBACK, domain)
     with contextlib.closing(Network(address)) as network, torch_threads(1):
-        listener = Listener(network)
         robot, referee = SimulatedG1(network, chosen), Referee(chosen, timed=remote == "script")
-        time.sleep(0.3)
-        if listener.poll():
+        if _hears_a_robot(network):
             raise WmlocoError(f"another sim-robot is on domain {address.domain}; choose another with --domain")
-        del listener
         print(
             f"A simulated G1 is waiting for: wmloco deploy --interface {LOOPBACK} --domain {address.domain} --arm",
             flush=True,
@@ -48,6 +45,12 @@ def sim_robot(
     if slipped > 0.02 * robot.time:
         print(f"This machine was too busy for real time: the simulation fell {slipped:.1f} s behind.")
     return referee.outcome
+
+
+def _hears_a_robot(network: Network) -> bool:
+    listener = Listener(network)
+    time.sleep(0.3)
+    return bool(listener.poll())
 
 
 def run_in_real_time(robot: SimulatedG1, script: Iterator[object]) -> float:

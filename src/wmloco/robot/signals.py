@@ -2,6 +2,9 @@
 
 from typing import Generic, NamedTuple, TypeVar
 
+from wmloco.robot import g1
+from wmloco.robot.camera import View
+
 Array = TypeVar("Array")
 
 
@@ -15,6 +18,12 @@ class Sensors(NamedTuple, Generic[Array]):
     joint_position: Array  # (N, 29)
     joint_velocity: Array  # (N, 29)
     depth: Array | None  # (N, rows, columns) in metres; needed at an episode's first step and every fifth after
+
+
+def sensor_shapes(view: View) -> dict[str, tuple[int, ...]]:
+    """One robot's, for the fields of `Sensors` after the first."""
+    joints = (len(g1.JOINTS),)
+    return dict(zip(Sensors._fields[1:], [(2,), (4,), (3,), joints, joints, view.shape], strict=True))
 
 
 class Control(NamedTuple, Generic[Array]):

@@ -7,7 +7,7 @@ from torch.nn.functional import pad
 from wmloco.robot import g1
 from wmloco.robot.motors import Drive
 from wmloco.sim.model import DETAIL, Fidelity, build_model
-from wmloco.sim.state import FEET, PARTS, Build, RobotState
+from wmloco.sim.state import FEET, PARTS, STANDING, Build, RobotState
 
 VARIED_FIELDS = ("body_mass", "body_inertia", "body_ipos", "geom_friction", "actuator_gainprm", "actuator_forcerange")
 RESISTANCE, KP, KD = 0, 4, 6  # where a DC motor keeps them in its gainprm
@@ -23,7 +23,7 @@ class Layout:
         self.joints: int = model.nu
         self.sites = torch.tensor([model.site(name).id for name in (*PARTS, "camera")], device=device)
         self.colliding = torch.tensor([PARTS.index(name) for name in names], device=device)
-        self.standing = torch.tensor(g1.STANDING, dtype=torch.float32, device=device)
+        self.standing = STANDING.beside(self.sites)
         self._nominal = [torch.tensor(getattr(model, name), device=device) for name in VARIED_FIELDS]
         self._torso = model.body(g1.TORSO).id
 

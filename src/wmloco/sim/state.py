@@ -21,7 +21,7 @@ PART_SIZE = np.array(
     + [(c.radius, np.linalg.norm(np.subtract(c.end, c.start)) / 2, 0.0) for c in CAPSULES],
     dtype=np.float32,
 )
-PART_SIZES = Constant(PART_SIZE)
+PART_SIZES, STANDING = Constant(PART_SIZE), Constant(g1.STANDING)
 
 
 @dataclass

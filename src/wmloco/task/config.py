@@ -74,6 +74,7 @@ class CurriculumConfig(Settings):
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
     rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing
     drop: Share = 0.055  # and for a failure
+    pull: NonNegative = 1.5  # each robot also moves by this many times the mean move of its terrain's robots
     rise_above: Share = 0.6  # "tracking" rule: up one row above this score
     drop_below: Share = 0.3  # and down one row below this
     review_share: Share = 0.25  # of episodes, which revisit an easier level

@@ -39,7 +39,7 @@ class Curriculum(Stateful):
             for name, terrain in zip(self.names, terrains, strict=True)
         ]
         self.hardest = torch.tensor(hardest)[self.terrain]
-        self.level = self.easiest.clone()
+        self.level, self._peers = self.easiest.clone(), self.terrain.bincount()[self.terrain]
 
     def inherit(self, terrain: Tensor, level: Tensor) -> None:
         """Take each terrain's levels from another set of robots, of any number."""
@@ -67,4 +67,6 @@ class Curriculum(Stateful):
         else:
             change = (tracking > config.rise_above).float() - (tracking < config.drop_below).float()
         change = torch.where(review, change.clamp(max=0), change) * (ending != Ending.DIVERGED)
-        self.level[ids] = (self.level[ids] + change).clamp(easiest, hardest)
+        self.level[ids] += change
+        shared = torch.zeros(len(self.names)).index_add(0, self.terrain[ids], change)[self.terrain] / self._peers
+        self.level = (self.level + config.pull * shared).clamp(self.easiest, self.hardest)

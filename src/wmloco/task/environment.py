@@ -11,6 +11,7 @@ from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.robot.signals import Control, Sensors
 from wmloco.sim.engines import Engine
 from wmloco.sim.probe import probe_feet
+from wmloco.sim.state import STANDING
 from wmloco.stateful import Stateful
 from wmloco.task.body_sense import READING_SIZES, BodySense
 from wmloco.task.commands import Commands
@@ -25,9 +26,7 @@ from wmloco.task.moment import Moment
 from wmloco.task.privileged import Privileged, privileged_values
 from wmloco.task.reward_sum import RewardSum
 from wmloco.task.supply import CourseSource, Supply, padded
-from wmloco.tensors import Constant, select
-
-_STANDING = Constant(g1.STANDING)
+from wmloco.tensors import select
 
 
 class Transition(NamedTuple):
@@ -168,7 +167,7 @@ class Environment(Stateful):
 
     def _place(self, mask: Tensor, start_x: Tensor, heading: Tensor) -> None:
         count = len(mask)
-        pose = _STANDING.beside(mask).repeat(count, 1)
+        pose = STANDING.beside(mask).repeat(count, 1)
         pose[:, 0], pose[:, 1] = start_x, self.dice.between(-0.15, 0.15, count)
         pose[:, 3], pose[:, 6] = (heading / 2).cos(), (heading / 2).sin()
         pose[:, 7 : 7 + g1.LEG_JOINTS] += self.dice.between(-0.05, 0.05, count, g1.LEG_JOINTS)

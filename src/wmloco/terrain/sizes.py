@@ -39,9 +39,7 @@ def unevenness(level: float) -> float:
     return float(np.interp(level, [-2, *TIER_ROW.values(), ROWS], [0, 0.04, 0.08, 0.12, 0.13]))
 
 
-def draw_stones(
-    rng: Generator, count: int, edge: float, gap: float, inset: float = 0.0, uneven: float = 0.0
-) -> Stones:
+def draw_stones(rng: Generator, count: int, edge: float, gap: float, inset: float = 0.0, uneven: float = 0.0) -> Stones:
     shift = min(0.03, gap / 2)
     return Stones(
         count,

@@ -1,0 +1,1 @@
+"""Testing the paper's claims: the comparison with the baseline, and reports."""

@@ -1,0 +1,1 @@
+"""Watching a policy: live in a browser, or as a video."""
