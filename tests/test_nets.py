@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from helpers import random_sensors, tensor
-from wmloco.nets.clock import advance_phase
+from wmloco.nets.clock import advance_phase, ease_command
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.nets.experts import MixtureOfExperts
 from wmloco.nets.policy import Policy
@@ -97,6 +97,19 @@ def test_the_clock_stops_with_both_feet_down():
     for _ in range(20):
         phase = advance_phase(phase, torch.zeros(3), tensor([[0, 0], [0, 0], [0.5, 0]]))
     assert phase.tolist() == pytest.approx([0.5, 0, 0.8], abs=1e-5)
+
+
+def test_a_command_rises_at_once_and_falls_gently():
+    eased = ease_command(tensor([[0, 0.5], [0, 0], [1, 0]]), last_speed=tensor([0.8, 0.01, 0]))
+    torch.testing.assert_close(eased, tensor([[0.77, 0.5], [0, 0], [1, 0]]))
+
+
+def test_a_lone_invalid_pixel_reads_as_its_neighbours_do():
+    observer, no = make_policy().observer, torch.zeros(1, dtype=torch.bool)
+    depth = torch.ones(1, *observer.descent.shape)
+    spoilt = depth.clone()
+    spoilt[0, 3, 0] = spoilt[0, 5, 5] = 0
+    assert torch.equal(observer.image(spoilt, no), observer.image(depth, no))
 
 
 def test_the_output_is_the_gated_sum_of_the_experts():

@@ -1,10 +1,12 @@
 """The whole controller against the simulated robot. With `-rP`, each fault's time to damping is shown."""
 
+import itertools
 import json
 import math
 import os
 import signal
 import socket
+import termios
 import time
 from pathlib import Path
 
@@ -12,11 +14,13 @@ import numpy as np
 import pytest
 
 import wmloco
-from helpers import refusal
+from helpers import FLAT, refusal
 from rig import DOMAIN, open_rig
 from wmloco.deploy import messages, safety
 from wmloco.deploy.link import Motors, Reading
 from wmloco.deploy.remote import Remote
+from wmloco.rehearsal.operators import keyboard
+from wmloco.rehearsal.referee import Referee
 
 
 @pytest.fixture
@@ -190,3 +194,22 @@ def test_every_socket_of_the_simulated_robot_is_on_loopback(rig):
                 device = copy.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16)
                 found.append(copy.getsockname()[0] == "127.0.0.1" or device == b"lo\0")
     assert len(found) >= 2 and all(found)
+
+
+def test_a_stop_button_that_is_held_at_the_start_is_named(rig, tiny_onnx):
+    rig.spoil_state = lambda state: vars(state).update(wireless_remote=Remote(frozenset("B")).pack()) or state
+    rig.launch(tiny_onnx, "--arm")
+    assert rig.finish() == (1, "wmloco: the B button is held; let go of it, and start again\n") and not rig.commands
+
+
+def test_the_keyboard_works_the_remote_and_the_terminal_is_restored(rig, monkeypatch):
+    keys, terminal = os.openpty()
+    with os.fdopen(terminal) as stdin, os.fdopen(keys, "wb", buffering=0) as typed:
+        monkeypatch.setattr("sys.stdin", stdin)
+        before, operator = termios.tcgetattr(stdin), keyboard(rig, Referee(FLAT, timed=False))
+        next(operator)
+        typed.write(b"wwWsa 1q")
+        time.sleep(0.1)
+        remotes = [rig.remote for _ in itertools.islice(operator, 100)]
+        assert termios.tcgetattr(stdin) == before
+    assert {"R1", "L1"} in [remote.held for remote in remotes] and remotes[-1] == ({"R1"}, pytest.approx(0.4), 0.2)

@@ -83,7 +83,7 @@ def test_every_reward_term_is_finite_and_the_sum_is_weighted():
 
 @pytest.mark.parametrize("rule", ["success", "tracking"])
 def test_a_perfect_walker_reaches_the_top_and_a_standing_one_does_not_rise(rule):
-    curriculum, ids = Curriculum(CurriculumConfig(rule=rule, ceilings={}), 40, seed=[0]), torch.arange(40)
+    curriculum, ids = Curriculum(CurriculumConfig(rule=rule, ceilings={}, pull=0), 40, seed=[0]), torch.arange(40)
     walks = ids % 2 == 0
     for _ in range(80):
         review = torch.tensor([course.review for course in curriculum.draw(ids)])
@@ -91,6 +91,18 @@ def test_a_perfect_walker_reaches_the_top_and_a_standing_one_does_not_rise(rule)
             ids, torch.where(walks, Ending.SUCCESS, Ending.NO_PROGRESS), torch.where(walks, 1.0, 0.08), review
         )
     torch.testing.assert_close(curriculum.level, torch.where(walks, curriculum.hardest, curriculum.easiest))
+
+
+def test_a_crossing_also_pulls_up_the_other_robots_on_its_terrain():
+    curriculum = Curriculum(CurriculumConfig(shares={"flat": 1, "beam": 1}, rise=0.1, pull=1), 4, seed=[0])
+    curriculum.record(torch.tensor([0, 2]), torch.tensor([1, 2]), torch.ones(2), torch.zeros(2, dtype=torch.bool))
+    assert curriculum.level.tolist() == [1.5, 0.5, -5, -5]  # a time-out moves nothing
+
+
+def test_a_run_is_commanded_only_within_three_metres_of_a_gap_wider_than_a_metre():
+    for approach, width, speed in ((2.0, 1.0, 0.8), (3.5, 2.0, 0.8), (2.0, 2.0, 2.5)):
+        world = environment(build_course([Flat(approach), Gap(width)]), commands=STEADY | {"speed": [0.8, 0.8]})
+        assert world.sense().command[0, 0].item() == pytest.approx(speed)
 
 
 def test_no_seed_makes_training_and_evaluation_share_random_numbers():

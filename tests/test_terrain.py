@@ -39,7 +39,11 @@ def of_role(course, role):
     return course.boxes[course.boxes[:, ROLE] == role]
 
 
-@given(st.sampled_from(list(TERRAINS)), st.floats(0, 1), st.integers(0, 10**6))
+@given(
+    st.sampled_from([name for name, terrain in TERRAINS.items() if terrain.practice]),
+    st.floats(0, 1),
+    st.integers(0, 10**6),
+)
 def test_practice_courses_are_ordered_and_do_not_overlap(name, share, seed):
     terrain = TERRAINS[name]
     course = terrain.practice(np.random.default_rng(seed), np.interp(share, [0, 1], [terrain.easiest, terrain.hardest]))
@@ -72,6 +76,32 @@ def test_tiers_have_the_papers_sizes(tier, riser, gap, edge):
         assert len(stones) == 12 and edge[0] - 1e-5 < edges.min() and edges.max() < edge[1] + 1e-5
         assert (stones[1:, LANE] == -stones[:-1, LANE]).all()
         assert 0.61 <= np.diff(stones[::2, X0]).mean() <= 0.79
+
+
+@pytest.mark.parametrize(("tier", "width", "rise"), [("easy", 0.3, 0.04), ("medium", 0.2, 0.08), ("hard", 0.1, 0.12)])
+def test_beams_and_uneven_stones_have_their_tiers_sizes(tier, width, rise):
+    for course in trial_courses("beam", tier, 5, seed=0):
+        (beam,) = of_role(course, Role.BEAM)
+        assert (beam[X1] - beam[X0], beam[Y1] - beam[Y0]) == pytest.approx((3, width), abs=1e-5)
+    stones = np.array([of_role(course, Role.STONE) for course in trial_courses("uneven-stones", tier, 20, seed=0)])
+    assert 0.95 * rise < np.abs(np.diff(stones[..., TOP])).max() <= rise
+    np.testing.assert_allclose(stones[..., X1] - stones[..., X0], 0.305, atol=0.00501)
+
+
+def test_the_combined_course_has_each_obstacle_in_order():
+    (course,) = trial_courses("combined", "medium", 1, seed=0)
+    roles = [role for role, _ in itertools.groupby(course.boxes[1:, ROLE])]
+    assert roles == [Role.PLATFORM, Role.TREAD, Role.STONE, Role.PLATFORM, Role.BEAM, Role.PLATFORM, Role.TREAD]
+    assert (
+        len(course.obstacles) == 5 and np.diff(course.obstacles[2]) == pytest.approx(1) and course.boxes[-1, TOP] == 0
+    )
+
+
+def test_mixtures_have_descents_first_long_runs_and_platforms_of_a_metre():
+    courses = [TERRAINS["mixed"].practice(np.random.default_rng(seed), 5.0) for seed in range(200)]
+    platforms = [b[0] - a[1] for course in courses for a, b in itertools.pairwise(course.obstacles)]
+    assert 1 <= min(platforms) < 1.02 and any(course.boxes[2, TOP] < 0 for course in courses)
+    assert all(max(len(of_role(course, role)) for course in courses) > 14 for role in (Role.TREAD, Role.STONE))
 
 
 def test_a_course_file_gives_the_boxes_worked_out_by_hand(tmp_path):
