@@ -112,7 +112,8 @@ def test_the_prior_learns_that_the_action_decides_the_next_image():
             sum(world_model_loss(policy, rollout, torch.arange(64), collector.generator)).backward()
             optimiser.step()
     rollout = collector.collect(policy, 15)
-    predicted = model.decode(rollout.memory, model.prior(rollout.memory).mean)
+    memory = rollout.memory.clone()
+    predicted = model.decode(memory, model.prior(memory).mean)
     assert (predicted.image - rollout.glimpse.image).square().mean() < 0.2 * rollout.glimpse.image.var()
     assert (predicted.reward - rollout.tick_reward).square().mean() < 0.5 * rollout.tick_reward.var()
 

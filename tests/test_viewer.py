@@ -1,3 +1,5 @@
+import contextlib
+import http.client
 import os
 import re
 import shutil
@@ -53,7 +55,7 @@ def test_a_port_in_use_is_named():
         assert f"port {port}: address already in use" in refusal("play", "--port", port)
 
 
-@pytest.fixture
+@contextlib.contextmanager
 def served():
     command = [sys.executable, "-m", "wmloco", "play", "--port=0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
@@ -68,14 +70,20 @@ def served():
             process.kill()
 
 
-def test_the_page_in_a_browser(served):
+def test_the_page_is_served_on_loopback():
+    with served() as url, contextlib.closing(http.client.HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("GET", "/")
+        assert connection.getresponse().status == 200
+
+
+def test_the_page_in_a_browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := os.environ.get("WMLOCO_BROWSER")):
         pytest.skip("WMLOCO_BROWSER names no Chromium")
-    with playwright.sync_playwright() as driver:
+    with served() as url, playwright.sync_playwright() as driver:
         page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 900, "height": 700})
         page.set_default_timeout(60_000)
-        page.goto(served)
+        page.goto(url)
         page.get_by_role("button", name="Step").click()
         playwright.expect(page.get_by_label("Pause")).to_be_checked(timeout=60_000)
         for button, shown in (("Reset", r"^0\.00 s"), ("Step", r"^0\.02 s")):

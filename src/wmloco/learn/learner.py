@@ -119,7 +119,7 @@ class Learner(Stateful):
             valid,
         ]
         by_tick = (values.unflatten(0, (-1, STEPS_PER_FRAME)).transpose(1, 2).flatten(0, 1) for values in steps)
-        return Batch(rollout.glimpse.image.flatten(0, 1), rollout.memory.flatten(0, 1), *by_tick)
+        return Batch(*(values.flatten(0, 1).clone() for values in (rollout.glimpse.image, rollout.memory)), *by_tick)
 
     def evaluate(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         """The mean action, the probability ratio and the scaled value, with today's weights."""

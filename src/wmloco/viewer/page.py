@@ -38,7 +38,8 @@ class Page:
         self._status, self._policy = (gui.add_text(label, "", disabled=True) for label in ("Episode", "Policy"))
         self._panel = gui.add_image(np.asarray(draw_panel(playback)), format="png")
         names = [FROM_FILE] * bool(self._own) + [name for name, kind in TERRAINS.items() if kind.trial]
-        self._terrain, self._tier = gui.add_dropdown("Terrain", names, terrain), gui.add_dropdown("Tier", TIERS, tier)
+        self._terrain = gui.add_dropdown("Terrain", names, initial_value=terrain)
+        self._tier = gui.add_dropdown("Tier", TIERS, initial_value=tier)
         self._paused = gui.add_checkbox("Pause", False)
         self._steering = gui.add_checkbox("Steer", False, hint="Otherwise, the robot is steered toward the far end")
         self._speed = gui.add_slider("Speed, m/s", 0.0, 1.0, 0.05, SPEED)
