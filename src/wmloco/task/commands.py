@@ -16,8 +16,8 @@ from wmloco.tensors import renew
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds
-_WIDEST_WALKED, _WIDEST_RUN = 1.001, 2.2  # metres; over a gap between these, the speed grows with its width
-_RUN_GAIN, _RUN_UP = 1.5, 3.0  # m/s for each metre of width, and metres from which the run is commanded
+_RUN, _RUN_GAIN, _FASTEST = 1.2, 0.65, 2.6  # a run is at _RUN + _RUN_GAIN × the gap's width, in m/s
+_RUN_UP = 3.0  # metres before the gap
 
 
 class Commands(Stateful):
@@ -25,13 +25,13 @@ class Commands(Stateful):
 
     def __init__(self, config: CommandConfig, robots: int, dice: Dice) -> None:
         self.config, self.dice = config, dice
-        self.speed, self.aim_x = torch.zeros(robots), torch.zeros(robots)
+        self.speed, self.aim_x, self.widest_walked = (torch.zeros(robots) for _ in range(3))
         self.pause = torch.zeros(robots, 2)  # its first step, and the step after its last
         self.pause_yaw_rate = torch.zeros(robots)
         self.velocity = torch.zeros(robots, 2)  # forward speed and yaw rate
         self.heading_error = torch.zeros(robots)
 
-    def reset(self, mask: Tensor, goal_x: Tensor) -> Tensor:
+    def reset(self, mask: Tensor, goal_x: Tensor, widest_walked: Tensor) -> Tensor:
         """Draw new episodes' commands; return the heading with which each starts."""
         config = self.config
 
@@ -45,6 +45,7 @@ class Commands(Stateful):
             self,
             mask,
             speed=torch.where(draw(0, 1) < config.slow_share, slow, draw(*config.speed)),
+            widest_walked=widest_walked,
             aim_x=goal_x + draw(*config.aim_past_goal),
             pause=torch.stack([start, start + length], dim=1) / CONTROL_DT,
             pause_yaw_rate=draw(-MAX_YAW_RATE, MAX_YAW_RATE) * (kind < config.wait_share / 2),
@@ -53,8 +54,8 @@ class Commands(Stateful):
 
     def update(self, robot: RobotState, age: Tensor, boxes: Tensor) -> None:
         past_edge, width = gap_ahead(boxes, robot.position_w[:, 0])
-        run = (width > _WIDEST_WALKED) & (past_edge > -_RUN_UP)
-        speed = torch.where(run, 1 + _RUN_GAIN * (width.clamp(max=_WIDEST_RUN) - 1), self.speed)
+        run = (width > self.widest_walked) & (past_edge > -_RUN_UP)
+        speed = torch.where(run, (_RUN + _RUN_GAIN * width).clamp(max=_FASTEST), self.speed)
         moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1]) | (run & (self.pause[:, 0] > 0))
         self.heading_error = heading_error(robot, self.aim_x) * moving
         paused = torch.stack([torch.zeros_like(self.speed), self.pause_yaw_rate], dim=1)

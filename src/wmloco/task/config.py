@@ -47,6 +47,8 @@ CPU_WEIGHTS = {
     "run_up": 9.0,
     "leap": 16.0,
 }
+SHARES = {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
+SHARES |= {"beam": 0.15, "uneven-stones": 0.2, "mixed": 0.3, "leap": 0.3}
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,7 @@ class CurriculumConfig(Settings):
     """Which terrain each robot practises, and how its level moves after an episode."""
 
     rule: Literal["success", "tracking"] = "success"
-    shares: dict[str, NonNegative] = field(
-        default_factory=lambda: (
-            {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36, "beam": 0.15, "uneven-stones": 0.2, "mixed": 0.3}
-        )
-    )
+    shares: dict[str, NonNegative] = field(default_factory=lambda: dict(SHARES))
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
     rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing
     drop: Share = 0.055  # and for a failure

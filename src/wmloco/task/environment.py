@@ -151,7 +151,7 @@ class Environment(Stateful):
         self._start(mask)
 
     def _start(self, mask: Tensor) -> None:
-        boxes, start_x, goal_x = self.supply.take(mask)
+        boxes, start_x, goal_x, widest_walked = self.supply.take(mask)
         self.boxes = select(mask, boxes, padded(self.boxes, boxes.shape[1]))
         self.episodes.reset(mask, start_x, goal_x)
         self.sequence.reset(mask)
@@ -160,7 +160,7 @@ class Environment(Stateful):
             build = draw_build(self.config.random, self.dice, len(mask))
             self.physics.rebuild(mask, build)
             self.luck = select(mask, luck_of(build), self.luck)
-        self._place(mask, start_x, heading=self.commands.reset(mask, goal_x))
+        self._place(mask, start_x, heading=self.commands.reset(mask, goal_x, widest_walked))
         self._read()
         self.body_sense.reset(mask)
         self.eyes.reset(mask, self.robot)

@@ -12,6 +12,7 @@ from wmloco.tensors import Constant, renew
 from wmloco.terrain.course import Course
 
 _NO_BOX = np.array([1e6, 1e6 + 1, 0, 1, 1e9, 0, 0], np.float32)  # pads a course; it lies past any robot's reach
+_FACTS = ("start_x", "goal_x", "widest_walked", "review")
 _PADDING = Constant(_NO_BOX)
 
 
@@ -31,17 +32,17 @@ class Supply(Stateful):
     def __init__(self, source: CourseSource, robots: int, device: torch.device) -> None:
         self.source = source
         with device:
-            self.boxes, self.facts = torch.zeros(robots, 0, 7), torch.zeros(robots, 3)  # start, goal and review
+            self.boxes, self.facts = torch.zeros(robots, 0, 7), torch.zeros(robots, len(_FACTS))
             self.spent = torch.ones(robots, dtype=torch.bool)
             self.in_review, self.was_review = torch.zeros_like(self.spent), torch.zeros_like(self.spent)
             self.ending, self.tracking = torch.zeros(robots, dtype=torch.long), torch.zeros(robots)
         self.restock()
 
-    def take(self, mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The next boxes, starts and goals of all robots, which those in `mask` now use."""
-        start_x, goal_x, review = self.facts.unbind(1)
+    def take(self, mask: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The next boxes, starts, goals and widest walked gaps of all robots, which those in `mask` now use."""
+        start_x, goal_x, widest_walked, review = self.facts.unbind(1)
         renew(self, mask, spent=True, in_review=review > 0)
-        return self.boxes, start_x, goal_x
+        return self.boxes, start_x, goal_x, widest_walked
 
     def report(self, mask: Tensor, ending: Tensor, tracking: Tensor) -> None:
         renew(self, mask, ending=ending, tracking=tracking, was_review=self.in_review)
@@ -64,7 +65,7 @@ class Supply(Stateful):
         for row, course in zip(boxes, courses, strict=True):
             row[: len(course.boxes)] = course.boxes
         self.boxes[ids] = torch.from_numpy(boxes).to(ids.device)
-        self.facts[ids] = self.facts.new_tensor([(course.start_x, course.goal_x, course.review) for course in courses])
+        self.facts[ids] = self.facts.new_tensor([[getattr(course, name) for name in _FACTS] for course in courses])
         self.spent[ids] = False
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 # Columns of a box. LANE is +1 for a stone of the left foot, -1 for one of the right, and 0 for any foot.
 X0, X1, Y0, Y1, TOP, ROLE, LANE = range(7)
+WIDEST_WALKED = 1.001
 HALF_WIDTH = 1.0  # of stairs and platforms; a robot farther than this from the centre line has left the course
 
 
@@ -33,4 +34,5 @@ class Course:
     start_x: float
     goal_x: float
     obstacles: tuple[tuple[float, float], ...] = ()  # where each begins and ends
+    widest_walked: float = WIDEST_WALKED  # before a wider gap, a run is commanded
     review: bool = False  # the curriculum drew it below its robot's level

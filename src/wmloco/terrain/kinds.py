@@ -30,6 +30,7 @@ TERRAINS: dict[str, Terrain] = {
     "uneven-stones": Terrain(practice.uneven_stones, protocol.uneven_stones, easiest=-10.0, tiers=TIERS[:3]),
     "combined": Terrain(None, protocol.combined),
     "mixed": Terrain(practice.mixed, protocol.mixed, easiest=-5.0, tiers=TIERS[:3]),
+    "leap": Terrain(practice.leap, easiest=-0.75, hardest=ROWS - 0.5),
 }
 
 

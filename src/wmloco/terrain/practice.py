@@ -1,5 +1,8 @@
 """Training courses. Each function draws one, at a level."""
 
+import math
+from dataclasses import replace
+
 from numpy.random import Generator
 
 from wmloco.terrain import sizes
@@ -21,13 +24,14 @@ def stairs(rng: Generator, level: float) -> Course:
 
 
 def gap(rng: Generator, level: float) -> Course:
-    """Three gaps. Those wider than 1 m have room for a run-up."""
+    """Walked up to a little past the protocol's widest walk, for a margin."""
     width = sizes.gap_width(level)
-    room = 2 * max(width - 1, 0)
-    segments: list[Segment] = []
-    for shortest in (1.0, 1.2, 1.2):
-        segments += [Flat(room + rng.uniform(shortest, 2.6)), Gap(width)]
-    return over_a_pit(rng, [*segments, Flat(0.3)])
+    return _gaps(rng, width, run=width > 1.1)
+
+
+def leap(rng: Generator, level: float) -> Course:
+    """A drill for the widest gaps: even narrow ones are taken at a run."""
+    return _gaps(rng, sizes.gap_width(level), run=True)
 
 
 def stones(rng: Generator, level: float) -> Course:
@@ -44,6 +48,13 @@ def beam(rng: Generator, level: float) -> Course:
 
 def mixed(rng: Generator, level: float) -> Course:
     return mixture(rng, level, length=rng.uniform(4.0, 8.0))
+
+
+def _gaps(rng: Generator, width: float, run: bool) -> Course:
+    segments: list[Segment] = []
+    for shortest in (1.0, 1.2, 1.2):
+        segments += [Flat(run * width + rng.uniform(shortest, 2.6)), Gap(width)]
+    return replace(over_a_pit(rng, [*segments, Flat(0.3)]), widest_walked=0.0 if run else math.inf)
 
 
 def _approach(rng: Generator) -> Flat:
