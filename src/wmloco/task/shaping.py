@@ -87,6 +87,13 @@ def run_up(now: Moment) -> Tensor:
 
 
 @reward_term
+def sprint(now: Moment) -> Tensor:
+    """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far from its target."""
+    speed = now.command[:, 0]
+    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > 1.2)
+
+
+@reward_term
 def leeway(now: Moment) -> Tensor:
     """What `linear_tracking` loses by speed beyond the command, from 0.9 m before a gap to its far side."""
     sideways = (-now.robot.velocity_w[:, 1].square() / 0.25).exp()
