@@ -44,6 +44,7 @@ CPU_WEIGHTS = {
     "pelvis_acceleration": -0.05,
     PRIOR: 0.0,
     "sprint": 4.0,
+    "flight": 8.0,
     "leeway": 3.0,
     "run_up": 9.0,
     "leap": 16.0,

@@ -10,6 +10,7 @@ from wmloco.tensors import Constant
 
 STANCE_SHARE = 0.55  # of the gait cycle, for each foot
 _SHORTER_STANCE = 0.15  # for each m/s of command above 1, so that a walk turns into a run
+_RUN = 1.2  # m/s; any faster command is a run
 _FOOT_PHASE = Constant([0.0, 0.5])
 
 
@@ -90,7 +91,19 @@ def run_up(now: Moment) -> Tensor:
 def sprint(now: Moment) -> Tensor:
     """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far from its target."""
     speed = now.command[:, 0]
-    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > 1.2)
+    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > _RUN)
+
+
+@reward_term
+def flight(now: Moment) -> Tensor:
+    """1 with both feet in the air, when told to run or over a gap; and there, the pelvis's upward speed too.
+
+    Without it, a fast walk does not turn into a run.
+    """
+    past_edge, _ = now.gap
+    airborne, taking_off = ~now.contact.any(dim=1), (past_edge > -0.2) * _at_gap(now)
+    rising = now.robot.velocity_w[:, 2].clamp(-0.5, 1.5) * (past_edge < 0.35)
+    return airborne * taking_off.maximum(now.command[:, 0] > _RUN) + taking_off * rising
 
 
 @reward_term
