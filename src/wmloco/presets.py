@@ -1,4 +1,4 @@
-"""The two starting points for a run's config, and how a file and options change them."""
+"""The starting points for a run's config, and how a file and options change them."""
 
 import contextlib
 import dataclasses
@@ -9,6 +9,7 @@ from typing import Any
 from wmloco.errors import WmlocoError
 from wmloco.files import about
 from wmloco.learn.config import CONFIG_VERSION, Config, LearnConfig, PriorConfig
+from wmloco.learn.schedules import QUICK_STAGES
 from wmloco.learn.stages import Stage
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
@@ -94,7 +95,15 @@ PAPER = Config(
     prior=PriorConfig(layers=(1024, 512), learning_rate=1e-4, minibatches=20, share=5.0),
 )
 CPU_PRIOR_WEIGHT = 1.0
-PRESETS = {"cpu": Config(), "paper": PAPER}
+QUICK = Config(
+    preset="quick",
+    robots=1024,
+    steps=QUICK_STAGES[-1].until,
+    stages=QUICK_STAGES,
+    policy=PolicyConfig(world_model=WorldModelConfig(latent=48)),
+    learn=LearnConfig(horizon=20, clip=0.25),
+)
+PRESETS = {"cpu": Config(), "quick": QUICK, "paper": PAPER}
 
 
 def make_config(preset: str | None = None, changes: str | Path | Mapping[str, Any] | None = None) -> Config:
@@ -117,8 +126,8 @@ def with_motions(config: Config, changes: Mapping[str, Any]) -> Config:
     return override(config, {"prior": changes})
 
 
-def extend_config(config: Config, steps: int, changes: str | Path | Mapping[str, Any]) -> Config:
-    """The config of a run that has made `steps` steps, with other stages to come.
+def extend_config(config: Config, latest: int | None, changes: str | Path | Mapping[str, Any]) -> Config:
+    """The config of a run whose `latest` iteration began at this count of steps, with other stages to come.
 
     What has been run cannot change, so that a run's config always says how to repeat it.
     """
@@ -126,10 +135,9 @@ def extend_config(config: Config, steps: int, changes: str | Path | Mapping[str,
         new = _changed(config, table)
         if dataclasses.replace(new, steps=config.steps, stages=config.stages) != config:
             raise WmlocoError("a resumed run keeps its settings; only its stages and steps can change")
-        last = steps - config.steps_per_iteration  # where the latest iteration began
-        begun = 1 + sum(stage.until <= last for stage in config.stages)
-        if steps and new.stages[:begun] != config.stages[:begun]:
-            raise WmlocoError(f"the run has made {steps:,} steps, and its stages up to there cannot change")
+        begun = 0 if latest is None else 1 + sum(stage.until <= latest for stage in config.stages)
+        if new.stages[:begun] != config.stages[:begun]:
+            raise WmlocoError(f"the run has begun {begun} of its stages, and those cannot change")
         return new
 
 

@@ -72,11 +72,11 @@ def train(
     elif prior or any(value is not None for value in (preset, method, seed)):
         raise WmlocoError("a resumed run keeps its preset, method, seed and motions")
     else:
-        _, chosen, origin, state = read_checkpoint(resume)
+        _, chosen, _, state = read_checkpoint(resume)
         if state is None:
             raise WmlocoError(f"{resume} holds only a policy; resume from the run's folder or its {CHECKPOINT_NAME}")
         if config is not None:
-            chosen = extend_config(chosen, origin.steps, config)
+            chosen = extend_config(chosen, state["latest"], config)
     chosen = override(chosen, changes)
     placement = place(chosen, device, physics)
     folder = Path(out) if out else _own_folder(Path(resume)) if resume else _unused_folder(chosen)

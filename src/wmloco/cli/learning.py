@@ -11,7 +11,7 @@ from wmloco.files import check_writable, write_json
 
 
 def train(
-    preset: Annotated[Literal["cpu", "paper"] | None, tyro.conf.arg(metavar="{cpu,paper}")] = None,
+    preset: Annotated[Literal["cpu", "quick", "paper"] | None, tyro.conf.arg(metavar="{cpu,quick,paper}")] = None,
     method: Annotated[Literal["wm-loco", "ppo"] | None, tyro.conf.arg(metavar="{wm-loco,ppo}")] = None,
     config: File = None,
     steps: Number = None,
@@ -28,7 +28,7 @@ def train(
     """Train a policy. Ctrl-C saves the run and stops.
 
     Args:
-        preset: The settings to start from; by default, cpu.
+        preset: The settings to start from; by default, cpu. quick is the fastest to a policy, without randomisation.
         method: ppo is the matched baseline, without the world model.
         config: A TOML file of values to use in place of the preset's; with --resume, of stages to come.
         steps: Stop when the run has this many control steps, summed over robots.
@@ -72,8 +72,8 @@ def study(
 
     Args:
         out: The folder for the runs and their results.
-        config: A TOML file of values to use in place of the cpu preset's.
-        steps: Of each run of the comparison; by default, up to where randomisation begins.
+        config: A TOML file of values to use in place of the quick preset's.
+        steps: Of each run of the comparison; by default, the quick preset's.
         ablation_steps: Of each ablation.
         seeds: For each method; by default, 3.
         episodes: For each terrain and tier; by default, 100.

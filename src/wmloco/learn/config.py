@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from wmloco.errors import WmlocoError, unknown
+from wmloco.learn.schedules import CPU_STAGES
 from wmloco.learn.stages import Point, Stage, Steps, point_at
 from wmloco.nets.config import PolicyConfig, Widths
 from wmloco.robot.camera import STEPS_PER_FRAME
@@ -12,7 +13,7 @@ from wmloco.task.config import PRIOR, TaskConfig
 
 CONFIG_VERSION = 1
 
-Preset = Literal["cpu", "paper"]
+Preset = Literal["cpu", "quick", "paper"]
 Optimiser = Literal["soap", "adam"]
 Seed = Annotated[int, Within(0, 2**32 - 1)]
 
@@ -21,12 +22,12 @@ Seed = Annotated[int, Within(0, 2**32 - 1)]
 class LearnConfig(Settings):
     """The joint update."""
 
-    horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 20  # steps of each robot in an iteration
+    horizon: Annotated[int, Within(STEPS_PER_FRAME, 1000)] = 30  # steps of each robot in an iteration
     epochs: Annotated[int, Within(1, 100)] = 2
     minibatches: Annotated[int, Within(1, 1000)] = 6
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
-    clip: Positive = 0.25
+    clip: Positive = 0.2
     averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
     optimiser: Optimiser = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
@@ -57,18 +58,13 @@ class PriorConfig(Settings):
     share: Annotated[float, Within(0.001, 100)] = 0.1  # of the iteration's steps, whose windows they hold in all
 
 
-_PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0}
-QUICK_STEPS = 28_000_000
-CPU_STAGES = (Stage(46_000_000, randomness=(1, 1), shares=_PAPER_TERRAINS),)
-
-
 @dataclass(frozen=True)
 class Config(Settings):
     """Everything that decides what a run learns."""
 
     preset: Preset = "cpu"  # the one that the other values started from
     seed: Seed = 0
-    robots: Annotated[int, Within(1, 65_536)] = 1024
+    robots: Annotated[int, Within(1, 65_536)] = 512
     steps: Steps = CPU_STAGES[-1].until  # control steps, summed over robots
     stages: tuple[Stage, ...] = CPU_STAGES
     task: TaskConfig = field(default_factory=TaskConfig)
@@ -85,7 +81,7 @@ class Config(Settings):
         for stage in self.stages:
             for kind, names, known in (
                 ("reward term", stage.rewards, self.task.rewards),
-                ("terrain", stage.shares | stage.ceilings, self.task.curriculum.shares),
+                ("terrain", stage.shares | stage.floors | stage.ceilings, self.task.curriculum.shares),
             ):
                 if strays := [name for name in names if name not in known]:
                     raise unknown(f"{kind} in a stage", strays[0], known)
@@ -103,6 +99,11 @@ class Config(Settings):
     def task_at(self, steps: int) -> TaskConfig:
         return self.at(steps).stage.adapt(self.task)
 
+    def robots_at(self, steps: int) -> int:
+        return self.robots * self.at(steps).stage.crowd
+
     @property
-    def steps_per_iteration(self) -> int:
-        return self.robots * self.learn.horizon
+    def most_robots(self) -> int:
+        """In any stage that the run will reach."""
+        starts = [0, *(stage.until for stage in self.stages if stage.until < self.steps)]
+        return max(map(self.robots_at, starts))

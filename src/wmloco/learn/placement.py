@@ -39,7 +39,7 @@ def place(config: Config, device: str = "cpu", physics: str | None = None) -> Pl
         ranks = neighbours = forks = max(min(cores, config.robots // _LEAST_ROBOTS), 1)
     if config.robots // ranks * config.learn.horizon // STEPS_PER_FRAME < config.learn.minibatches:
         raise WmlocoError(f"{config.robots} robots are too few for {ranks} ranks")
-    _check_memory(config, learner, config.robots // ranks * (neighbours if learner == _CPU else 1), neighbours)
+    _check_memory(config, learner, config.most_robots // ranks * (neighbours if learner == _CPU else 1), neighbours)
     engine = Engine("warp", learner) if physics == "warp" else Engine(threads=max(cores // forks, 1))
     return Placement(learner, engine, forks, cores if forks == 1 else 1)  # OpenMP's threads do not survive a fork
 
@@ -60,7 +60,7 @@ def _check_memory(config: Config, device: torch.device, robots: int, processes: 
     if fixed + robots * each > free:
         fitting = max(int((free - fixed) / each * config.robots / robots), 0)
         raise WmlocoError(
-            f"{config.robots:,} robots need about {(fixed + robots * each) / 1e9:.1f} GB on the {device.type}, and"
+            f"{config.most_robots:,} robots need about {(fixed + robots * each) / 1e9:.1f} GB on the {device.type}, and"
             f" {free / 1e9:.1f} GB is free; set robots to at most {fitting:,} in a --config file"
         )
 

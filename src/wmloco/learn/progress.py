@@ -29,7 +29,7 @@ class Progress:
         weights = sum(parameter.numel() for parameter in trainer.policy.parameters())
         self.console.print(
             f"Training {config.policy.method} ({config.preset} preset, seed {config.seed}) in {self.folder}\n"
-            f"  {config.robots:,} robots x {config.learn.horizon} steps an iteration; {weights:,} weights\n"
+            f"  {config.robots_at(trainer.steps):,} robots x {config.learn.horizon} steps an iteration; {weights:,} weights\n"
             f"  {config.steps:,} steps in all, {max(config.steps - trainer.steps, 0):,} to go\n"
             f"  {trainer.machine}"
         )

@@ -18,15 +18,18 @@ class Stage(Settings):
     target_kl: tuple[Positive, Positive] = (0.03, 0.03)  # the policy's learning rate adapts to keep to this
     entropy: tuple[Positive, Positive] = (0.004, 0.004)
     randomness: tuple[Share, Share] = (0.0, 0.0)  # the share of `task.random`'s ranges that is in use
+    crowd: Annotated[int, Within(1, 16)] = 1  # a factor on the robots: larger batches are faster, and less noisy
     reference: bool = False  # practise on the reference robot, in place of `task.robot`
     rewards: dict[str, NonNegative] = field(default_factory=dict)  # factors on the task's weights
     shares: dict[str, NonNegative] = field(default_factory=dict)  # factors on the curriculum's
-    ceilings: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's
+    floors: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's
+    ceilings: dict[str, Real] = field(default_factory=dict)
 
     def adapt(self, task: TaskConfig) -> TaskConfig:
         curriculum = replace(
             task.curriculum,
             shares={name: share * self.shares.get(name, 1) for name, share in task.curriculum.shares.items()},
+            floors=task.curriculum.floors | self.floors,
             ceilings=task.curriculum.ceilings | self.ceilings,
         )
         rewards = {name: weight * self.rewards.get(name, 1) for name, weight in task.rewards.items()}

@@ -21,7 +21,7 @@ from wmloco.task.endings import Ending
 from wmloco.task.environment import Environment
 
 _SUCCESS_DECAY = 0.95  # for each iteration, of the counts behind the success rates
-_TOTALS = ("steps", "seconds", "diverged", "task_since", "outcomes")
+_TOTALS = ("steps", "seconds", "diverged", "task_since", "latest", "outcomes")
 
 
 class Trainer:
@@ -38,9 +38,9 @@ class Trainer:
         at the levels that were reached."""
         keep_freed_memory()
         self.config, self.placement, self.team = config, placement or Placement(), team or Team()
-        self.robots = len(range(self.team.rank, config.robots, self.team.size))  # this rank's
         self.steps, self.seconds, self.diverged = 0, 0.0, 0
         self.task_since = 0  # the step count at which the environment was made
+        self.latest: int | None = None  # and at which the latest iteration began
         self.outcomes = torch.zeros(2, len(config.task.curriculum.shares))  # recent successes and episodes, by terrain
         vars(self).update({name: state[name] for name in _TOTALS} if state else {})
         device = self.placement.device
@@ -70,12 +70,13 @@ class Trainer:
     def iterate(self) -> dict[str, float]:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
         started = time.perf_counter()
-        if self.config.task_at(self.steps) != self.collector.environment.config:
+        config = self.config
+        if (config.task_at(self.steps), config.robots_at(self.steps)) != self._practice:
             self.task_since = self.steps
             self._start_robots([self.curriculum.state_dict()])
-        point = self.config.at(self.steps)
+        point = config.at(self.steps)
         self.collector.environment.dice.randomness = point.randomness
-        rollout = self.collector.collect(self.policy, self.config.learn.horizon)
+        rollout = self.collector.collect(self.policy, config.learn.horizon)
         figures = self._task_figures(rollout)
         collected = time.perf_counter()
         losses: dict[str, float] = {}
@@ -87,8 +88,8 @@ class Trainer:
             losses = self.prior.update(rollout, self.collector.generator)
         losses |= self.learner.update(rollout, point, self.collector.generator)
         finished = time.perf_counter()
-        steps = self.config.steps_per_iteration
-        self.steps += steps
+        steps = config.robots_at(self.steps) * config.learn.horizon
+        self.latest, self.steps = self.steps, self.steps + steps
         self.seconds += finished - started
         return {
             **figures,
@@ -111,7 +112,9 @@ class Trainer:
 
     def _start_robots(self, earlier: list[dict[str, Any]] | None = None) -> None:
         """New episodes in today's task, at the levels of the `earlier` curricula's states."""
-        config, task = self.config, self.config.task_at(self.task_since)
+        config = self.config
+        self._practice = task, robots = config.task_at(self.task_since), config.robots_at(self.task_since)
+        self.robots = len(range(self.team.rank, robots, self.team.size))  # this rank's
         self.curriculum = Curriculum(task.curriculum, self.robots, (config.seed, self.team.rank, self.steps))
         if earlier:
             self.curriculum.inherit(*(torch.cat([state[name] for state in earlier]) for name in ("terrain", "level")))

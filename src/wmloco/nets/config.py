@@ -16,7 +16,7 @@ Widths = tuple[Width, ...]
 @dataclass(frozen=True)
 class WorldModelConfig(Settings):
     memory: Width = 128  # h
-    latent: Width = 48  # z
+    latent: Width = 32  # z
     hidden: Width = 128  # of the layers before the GRU, the prior, the posterior and the decoder
     feature: Widths = (64,)  # the layers of g(h)
 

@@ -14,9 +14,9 @@ from wmloco.errors import WmlocoError
 from wmloco.evaluation.assessment import assess, table_of
 from wmloco.files import check_writable, write_json
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
-from wmloco.learn.config import QUICK_STEPS, Config
+from wmloco.learn.config import Config
 from wmloco.learn.stages import Steps
-from wmloco.presets import make_config
+from wmloco.presets import QUICK, make_config
 from wmloco.research.results import VERSION, read_file
 from wmloco.settings import Settings, Within, override
 from wmloco.training import train
@@ -26,7 +26,7 @@ _TERRAIN_REWARDS = ("stair_boundary", "riser_penetration", "sequential_contact",
 
 @dataclass(frozen=True)
 class Plan(Settings):
-    steps: Steps = QUICK_STEPS  # of each run of the comparison
+    steps: Steps = QUICK.steps  # of each run of the comparison
     ablation_steps: Steps = 12_000_000
     seeds: Annotated[int, Within(1, 100)] = 3
     episodes: Annotated[int, Within(1, 20_000)] = 100
@@ -98,10 +98,9 @@ class _Study:
 
     def longer(self, config: Config, steps: int) -> dict[str, Any]:
         """The baseline's run goes on in the stage that it ended in."""
-        last = config.stages.index(config.at(self.plan.steps - 1).stage)
         source = self._run("ppo", config.seed)
-        begun = config.stages.index(config.at(read_checkpoint(source).origin.steps - config.steps_per_iteration).stage)
-        kept = override(config, {"stages": config.stages[: max(last, begun) + 1]})
+        latest = (read_checkpoint(source).training or {})["latest"]
+        kept = override(config, {"stages": config.stages[: config.stages.index(config.at(latest).stage) + 1]})
         return self.trained("ppo-equal-time", kept, steps, source)
 
     def without_feature(self, seed: int) -> dict[str, Any]:
@@ -136,7 +135,7 @@ def study(
     """
     if minutes is not None and not minutes > 0:
         raise WmlocoError(f"minutes must be more than 0, not {minutes}")
-    chosen, base, path = override(Plan(), plan or {}), make_config(None, config), Path(out, "plan.json")
+    chosen, base, path = override(Plan(), plan or {}), make_config("quick", config), Path(out, "plan.json")
     wanted = json.loads(json.dumps({"version": VERSION, **vars(chosen), "config": asdict(base)}))
     check_writable(path)
     if path.exists() and read_file(path) != wanted:

@@ -71,6 +71,7 @@ class CurriculumConfig(Settings):
 
     rule: Literal["success", "tracking"] = "success"
     shares: dict[str, NonNegative] = field(default_factory=lambda: dict(SHARES))
+    floors: dict[str, Real] = field(default_factory=dict)  # lowest level, by terrain; reviews still go below it
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
     rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing
     drop: Share = 0.055  # and for a failure

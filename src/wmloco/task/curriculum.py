@@ -1,6 +1,7 @@
 """Which course each robot gets next."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,7 +26,7 @@ class Curriculum(Stateful):
     def __init__(self, config: CurriculumConfig, robots: int, seed: Sequence[int]) -> None:
         self.config = config
         self.rng = np.random.default_rng([PRACTICE_STREAM, *seed])
-        for name in (*config.shares, *config.ceilings):
+        for name in (*config.shares, *config.floors, *config.ceilings):
             if terrain_named(name).practice is None:
                 raise WmlocoError(f"the terrain {name!r} is for evaluation only")
         self.names = list(config.shares)
@@ -33,20 +34,23 @@ class Curriculum(Stateful):
         self._draws = [terrain.practice for terrain in terrains if terrain.practice]
         edges = torch.tensor([config.shares[name] for name in self.names]).cumsum(0)
         self.terrain = torch.bucketize((torch.arange(robots) + 0.5) / robots * edges[-1], edges, right=True)
-        self.easiest = torch.tensor([float(terrain.easiest) for terrain in terrains])[self.terrain]
-        hardest = [
-            float(max(terrain.easiest, min(terrain.hardest, config.ceilings.get(name, terrain.hardest))))
-            for name, terrain in zip(self.names, terrains, strict=True)
-        ]
-        self.hardest = torch.tensor(hardest)[self.terrain]
-        self.level, self._peers = self.easiest.clone(), self.terrain.bincount()[self.terrain]
+        self.easiest, top = torch.tensor([(t.easiest, t.hardest) for t in terrains], dtype=torch.float32)[
+            self.terrain
+        ].T
+        floor, ceiling = (
+            torch.tensor([limits.get(name, none) for name in self.names])[self.terrain]
+            for limits, none in ((config.floors, -math.inf), (config.ceilings, math.inf))
+        )
+        self.hardest = ceiling.clamp(self.easiest, top)
+        self.lowest = floor.clamp(self.easiest, self.hardest)
+        self.level, self._peers = self.lowest.clone(), self.terrain.bincount()[self.terrain]
 
     def inherit(self, terrain: Tensor, level: Tensor) -> None:
         """Take each terrain's levels from another set of robots, of any number."""
         for index in terrain.unique().tolist():
             ours, theirs = self.terrain == index, level[terrain == index]
             self.level[ours] = theirs[torch.arange(int(ours.sum())) % len(theirs)]
-        self.level = self.level.clamp(self.easiest, self.hardest)
+        self.level = self.level.clamp(self.lowest, self.hardest)
 
     def draw(self, ids: Tensor) -> list[Course]:
         level = self.level[ids].numpy()
@@ -69,4 +73,4 @@ class Curriculum(Stateful):
         change = torch.where(review, change.clamp(max=0), change) * (ending != Ending.DIVERGED)
         self.level[ids] += change
         shared = torch.zeros(len(self.names)).index_add(0, self.terrain[ids], change)[self.terrain] / self._peers
-        self.level = (self.level + config.pull * shared).clamp(self.easiest, self.hardest)
+        self.level = (self.level + config.pull * shared).clamp(self.lowest, self.hardest)

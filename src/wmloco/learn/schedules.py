@@ -1,0 +1,71 @@
+"""The presets' stages. Their tables are factors on `wmloco.task.config`'s weights and shares."""
+
+from wmloco.learn.stages import Stage
+
+_PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0, "leap": 0.0}
+_PLAIN = dict.fromkeys(("run_up", "leap", "leeway", "sprint", "flight", "pelvis_acceleration"), 0.0)
+
+
+def _leaping(pay: float, **others: float) -> dict[str, float]:
+    return _PLAIN | {"run_up": pay, "leap": pay} | others
+
+
+# Modest pay from the start gives a lunge that crosses 0.8 m, and no more.
+QUICK_STAGES = (
+    Stage(12_000_000, (0.035, 0.035), rewards=_leaping(0.35, leeway=1), shares=_PAPER_TERRAINS),
+    Stage(
+        20_000_000,
+        (0.035, 0.025),
+        (0.004, 0.003),
+        rewards=_leaping(0.35, leeway=1),
+        shares=_PAPER_TERRAINS | {"gap": 1.3},
+    ),
+    Stage(
+        25_000_000,
+        (0.025, 0.0141),
+        (0.003, 0.00151),
+        rewards=_leaping(0.15, leeway=1),
+        shares=_PAPER_TERRAINS | {"gap": 1.3},
+    ),
+)
+
+# A true leap needs a spell of high pay, which costs the other terrains until it ends. Randomisation comes after the
+# skills have settled: begun earlier, it drowns what the leap and the stones have to learn from.
+CPU_STAGES = (
+    Stage(15_650_000, rewards=_PLAIN, shares=_PAPER_TERRAINS),
+    Stage(23_000_000, rewards=_leaping(1), shares=_PAPER_TERRAINS | {"gap": 2.5}),
+    Stage(28_330_000, (0.03, 0.019), (0.004, 0.0025), rewards=_leaping(0.8), shares=_PAPER_TERRAINS | {"gap": 2.5}),
+    Stage(
+        46_000_000,
+        (0.019, 0.004),
+        (0.0025, 0.0005),
+        rewards=_leaping(0.15),
+        shares=_PAPER_TERRAINS | {"gap": 1.9, "stones": 1.6},
+    ),
+    Stage(
+        49_000_000,
+        (0.015, 0.015),
+        (0.002, 0.002),
+        (0.6, 1),
+        rewards=_leaping(0.15),
+        shares=_PAPER_TERRAINS | {"gap": 1.3, "stones": 1.3},
+    ),
+    Stage(
+        53_250_000,
+        (0.015, 0.011),
+        (0.002, 0.0015),
+        (1, 1),
+        rewards=_leaping(0.15),
+        shares=_PAPER_TERRAINS | {"gap": 1.3, "stones": 1.3},
+    ),
+    Stage(
+        70_000_000,
+        (0.018, 0.012),
+        (0.0015, 0.001),
+        (1, 1),
+        crowd=2,
+        rewards=_leaping(0.15, leeway=1, flight=0.15, pelvis_acceleration=0.5),
+        shares={"gap": 1.6, "beam": 0.8, "uneven-stones": 0.6, "mixed": 0.6, "leap": 0},
+        floors={"gap": 3.2},
+    ),
+)
