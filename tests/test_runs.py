@@ -39,7 +39,7 @@ def config_file(tmp_path):
     ("preset", "changes"),
     [
         ("cpu", {"stages": [{"until": 720, "randomness": [0, 1]}, FOREVER | {"reference": True}]}),
-        ("cpu", {"stages": [{"until": 160, "rewards": {"leap": 0}}, {"until": 320, "shares": {"gap": 3}}]}),
+        ("cpu", {"stages": [{"until": 160, "rewards": {"leap": 0}}, {"until": 320, "shares": {"gap": 3}, "crowd": 2}]}),
         ("paper", {"learn": {"horizon": 10, "epochs": 1, "minibatches": 1}, "prior": {"minibatches": 1}}),
     ],
 )

@@ -99,6 +99,17 @@ def test_a_crossing_also_pulls_up_the_other_robots_on_its_terrain():
     assert curriculum.level.tolist() == [1.5, 0.5, -5, -5]  # a time-out moves nothing
 
 
+def test_levels_keep_between_a_floor_and_a_ceiling_and_reviews_go_below():
+    curriculum = Curriculum(CurriculumConfig(shares={"gap": 1}, floors={"gap": 3}, ceilings={"gap": 4}), 2, seed=[0])
+    ids, widths = torch.arange(2), set()
+    for ending in (Ending.SUCCESS, Ending.FALL):
+        for _ in range(40):
+            curriculum.record(ids, torch.full((2,), ending), torch.ones(2), torch.zeros(2, dtype=torch.bool))
+            widths |= {round(float(np.diff(course.obstacles[0])[0]), 3) for course in curriculum.draw(ids)}
+        assert curriculum.level.tolist() == [4 if ending == Ending.SUCCESS else 3] * 2
+    assert min(widths) < 0.5 and max(widths) == 1
+
+
 def test_a_run_is_commanded_only_within_three_metres_of_a_gap_wider_than_a_metre():
     for approach, width, speed in ((2.0, 1.0, 0.8), (3.5, 2.0, 0.8), (2.0, 2.0, 2.5)):
         world = environment(build_course([Flat(approach), Gap(width)]), commands=STEADY | {"speed": [0.8, 0.8]})

@@ -15,7 +15,7 @@ from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.settings import lower_keys, override
-from wmloco.task.config import PRIOR, CurriculumConfig, TaskConfig
+from wmloco.task.config import PRIOR, SHARES, CurriculumConfig, TaskConfig
 from wmloco.toml import read_toml
 
 PAPER_WEIGHTS = {
@@ -63,7 +63,9 @@ PAPER = Config(
         robot="reference",
         floor_reward=False,
         failure_penalty=0.0,
-        curriculum=CurriculumConfig(rule="tracking", ceilings={}, pull=0.0, review_share=0.0),
+        curriculum=CurriculumConfig(
+            rule="tracking", shares=SHARES | {"leap": 0.0}, ceilings={}, pull=0.0, review_share=0.0
+        ),
         rewards=PAPER_WEIGHTS,
     ),
     policy=PolicyConfig(
