@@ -26,10 +26,11 @@ class Progress:
 
     def __enter__(self) -> "Progress":
         trainer, config = self.trainer, self.trainer.config
+        robots = config.robots_at(trainer.steps)
         weights = sum(parameter.numel() for parameter in trainer.policy.parameters())
         self.console.print(
             f"Training {config.policy.method} ({config.preset} preset, seed {config.seed}) in {self.folder}\n"
-            f"  {config.robots_at(trainer.steps):,} robots x {config.learn.horizon} steps an iteration; {weights:,} weights\n"
+            f"  {robots:,} robots x {config.learn.horizon} steps an iteration; {weights:,} weights\n"
             f"  {config.steps:,} steps in all, {max(config.steps - trainer.steps, 0):,} to go\n"
             f"  {trainer.machine}"
         )

@@ -40,6 +40,7 @@ CPU_WEIGHTS = {
     "overhang": -3.0,
     "hard_landing": -2.0,
     "feet_crossing": -10.0,
+    "off_beam_centre": -12.0,
     "crouch": -5.0,
     "pelvis_acceleration": -0.05,
     PRIOR: 0.0,

@@ -7,6 +7,7 @@ from wmloco.task.ahead import near_beam
 from wmloco.task.moment import Moment
 from wmloco.task.reward_sum import reward_term
 from wmloco.tensors import Constant
+from wmloco.terrain.course import ROLE, Y0, Y1, Role
 
 STANCE_SHARE = 0.55  # of the gait cycle, for each foot
 _SHORTER_STANCE = 0.15  # for each m/s of command above 1, so that a walk turns into a run
@@ -57,6 +58,14 @@ def feet_crossing(now: Moment) -> Tensor:
 
 
 @reward_term
+def off_beam_centre(now: Moment) -> Tensor:
+    """Metres from the centre line of the beam that a foot stands on, so that the stance narrows before it has to."""
+    box = now.boxes.gather(1, now.feet.region[..., None].expand(-1, -1, now.boxes.shape[2]))
+    offset = now.robot.foot_position_w[..., 1] - (box[..., Y0] + box[..., Y1]) / 2
+    return (offset.abs() * (now.contact & (box[..., ROLE] == Role.BEAM))).sum(dim=1)
+
+
+@reward_term
 def crouch(now: Moment) -> Tensor:
     """Metres by which the pelvis is lower than 64 cm above the ground that it stands on."""
     return (0.64 - now.robot.position_w[:, 2] + now.support_height).clamp(min=0)
@@ -89,7 +98,7 @@ def run_up(now: Moment) -> Tensor:
 
 @reward_term
 def sprint(now: Moment) -> Tensor:
-    """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far from its target."""
+    """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far off."""
     speed = now.command[:, 0]
     return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > _RUN)
 
