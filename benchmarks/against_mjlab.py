@@ -37,6 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("venv", type=Path)
     parser.add_argument("--robots", type=int, default=64, help="of mjlab's")
+    parser.add_argument("--our-robots", type=int, default=1024)
     parser.add_argument("--inside", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.inside:
@@ -51,7 +52,7 @@ def main() -> None:
         venv.create(arguments.venv, with_pip=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", "torch==2.13.0", "mjlab==1.6.1"], check=True)
     command = [python, __file__, arguments.venv, f"--robots={arguments.robots}", "--inside"]
-    ours = wmloco.bench([512], rates_only=True)["sizes"][0]["training"]
+    ours = wmloco.bench([arguments.our_robots], rates_only=True)["sizes"][0]["training"]
     print(f"wmloco, training: {ours:,.0f} steps a second")
     for processes in (1, cores()):  # Warp uses one core of a CPU, so also give mjlab a process for each
         variables = os.environ | {"OMP_NUM_THREADS": str(cores() // processes)}

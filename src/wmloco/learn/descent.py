@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from wmloco.learn.config import Optimiser
-from wmloco.learn.soap import Soap
+from wmloco.learn.soap import Soap, step_cost
 from wmloco.learn.team import Team
 
 
@@ -25,7 +25,7 @@ class Descent:
         self.parameters = [parameter for group in groups.values() for parameter in group]
         self._group_sizes = [sum(parameter.numel() for parameter in group) for group in groups.values() if group]
         self._sizes = [parameter.numel() for parameter in self.parameters]
-        costs = [parameter.numel() * sum(parameter.shape) + 10**6 for parameter in self.parameters]
+        costs = [step_cost(parameter) for parameter in self.parameters]
         self._owned, loads = [False] * len(costs), [0] * team.size
         for index in sorted(range(len(costs)), key=lambda index: -costs[index]):
             owner = loads.index(min(loads))

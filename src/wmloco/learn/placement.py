@@ -45,7 +45,10 @@ def place(config: Config, device: str = "cpu", physics: str | None = None) -> Pl
 
 
 def bytes_per_robot(config: Config) -> float:
-    """An estimate of the peak: the rollout, its copies, and the activations of one minibatch."""
+    """An estimate of the peak: the rollout, its copies, and the activations of one minibatch.
+
+    For the cpu preset it is about a third more than `bench` measures.
+    """
     policy, learn = config.policy, config.learn
     world, frame = policy.world_model, 6 + 2 * policy.drive.sensed + policy.drive.driven
     stored = policy.history * frame + 200 + (policy.view.pixels + world.memory + policy.shared_layer) / STEPS_PER_FRAME

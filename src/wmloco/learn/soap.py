@@ -58,6 +58,12 @@ class Soap(torch.optim.Optimizer):
         return direction
 
 
+def step_cost(parameter: Tensor) -> int:
+    """About the multiplications in one step of a parameter, with an allowance for Python."""
+    *outputs, inputs = parameter.shape
+    return 10**6 + sum(parameter.numel() * (inputs + size * (size <= _MOST_OUTPUTS)) for size in outputs)
+
+
 def _rotate(matrix: Tensor, left: Tensor | None, right: Tensor) -> Tensor:
     return (matrix if left is None else left.T @ matrix) @ right
 
