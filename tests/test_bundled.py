@@ -22,11 +22,18 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-def test_the_default_run_made_the_bundled_policy():
+def test_the_bundled_policy_has_the_default_config():
     checkpoint = read_checkpoint()
     assert checkpoint.config == make_config() and checkpoint.origin.steps >= checkpoint.config.steps
     assert re.fullmatch("[0-9a-f]{40}", checkpoint.origin.commit)
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 5e6
+
+
+def test_the_bundled_policy_can_be_trained_on(tmp_path):
+    source = DOCS.parent / "checkpoints" / "bundled.pt"
+    assert read_checkpoint(source).origin == (origin := read_checkpoint().origin)
+    run = wmloco.train(resume=source, steps=origin.steps + 1, out=tmp_path / "run", quiet=True)
+    assert read_checkpoint(run).origin.steps > origin.steps
 
 
 def test_the_bundled_onnx_file_is_the_same_policy():
@@ -37,6 +44,11 @@ def test_the_bundled_onnx_file_is_the_same_policy():
 @pytest.mark.parametrize("terrain", ["stairs", "gap", "stones"])
 def test_it_crosses_the_real_courses(terrain):
     assert wmloco.evaluate(terrains=terrain, tiers="real", episodes=10, seed=1).cells[0].successes >= 8
+
+
+def test_it_crosses_under_stress_and_may_be_armed():
+    assert wmloco.evaluate(terrains="stones", tiers="real", episodes=10, seed=1, stress=True).cells[0].successes >= 7
+    assert OnnxPolicy().card.randomness == 1
 
 
 def test_it_uses_its_eyes():
@@ -63,5 +75,7 @@ def test_the_manuals_examples_run(tmp_path):
     assert wmloco.evaluate(course=tmp_path / "lab.toml", episodes=5).cells[0].successes >= 3
     (tmp_path / "config.toml").write_text(examples("training.md", "toml")[0])
     assert make_config(changes=tmp_path / "config.toml").robots == 256
+    (tmp_path / "stages.toml").write_text(examples("training.md", "toml")[1])
+    assert make_config(changes=tmp_path / "stages.toml").steps == 150_000_000
     subprocess.run([sys.executable, "-c", *examples("training.md", "python")], cwd=tmp_path, check=True)
     assert read_checkpoint(tmp_path / "runs/plank").config.task.rewards["bounce"] == -1

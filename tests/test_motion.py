@@ -136,6 +136,7 @@ def test_bad_files_are_refused_by_file_and_row(tmp_path):
     nan, degrees, trap = table(), table(), Trap(tmp_path / "sprung")
     nan[6, 20], degrees[:, 7:] = np.nan, np.degrees(WALK.joints)
     assert "row 8 holds a NaN" in csv(nan) and "row 2: left_hip_pitch is" in csv(degrees)
+    assert "row 1: could not" in refused("na.csv", lambda path: path.write_text("#N/A" + ",0" * 35))
     assert "row 2 has 30 values" in csv(table()[:, :30])
     assert "too few frames" in csv(table()[:5]) and "too few frames" in csv(table()[:0])
     assert "would run" in refused("trap.pkl", lambda path: path.write_bytes(pickle.dumps({"fps": trap})))

@@ -56,6 +56,7 @@ def evaluate(
     seed: int = 0,
     wrong_depth: bool = False,
     stress: bool = False,
+    pause: bool = False,
     json: File = None,
 ) -> None:
     """Score a policy on held-out courses, on the reference robot.
@@ -69,6 +70,7 @@ def evaluate(
         seed: Picks the courses and the starts.
         wrong_depth: A control: the camera sees the course 17 cm farther off than it is.
         stress: Randomise the robot, its sensors and its camera, and push it.
+        pause: The operator lets go once, wherever the robot is, and then goes on.
         json: Also write the results to this file.
     """
     run = wmloco.evaluate  # first, since it names a missing dependency
@@ -91,6 +93,7 @@ def evaluate(
         seed=seed,
         wrong_depth=wrong_depth,
         stress=stress,
+        pause=pause,
         on_cell=show,
     )
     if json:

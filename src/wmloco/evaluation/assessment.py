@@ -47,7 +47,7 @@ def assess(run: Path, episodes: int | None = None) -> dict[str, Any]:
 
 def table_of(checkpoint: Checkpoint, episodes: int) -> list[dict[str, Any]]:
     """The paper's cells, exactly as `eval` scores them."""
-    actor, conditions = TorchActor(checkpoint), Conditions(episodes, _SEED, wrong_depth=False, stress=False)
+    actor, conditions = TorchActor(checkpoint), Conditions(episodes, _SEED)
     return [
         score(actor, trial_courses(terrain, tier, episodes, _SEED), conditions, terrain, tier).as_table()
         for terrain in PAPER_TERRAINS

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +10,7 @@ import torch
 
 from wmloco.evaluation.actors import Actor, load_actor
 from wmloco.evaluation.gait import Gait, GaitMeter, gait_of
-from wmloco.evaluation.trials import Trial, one_course, trial_courses, trial_seed
+from wmloco.evaluation.trials import PROTOCOL, Trial, one_course, trial_courses, trial_seed
 from wmloco.files import write_json
 from wmloco.learn.config import Seed
 from wmloco.settings import Settings, Within
@@ -29,8 +29,9 @@ _Z = 1.959964
 class Conditions(Settings):
     episodes: Annotated[int, Within(1, 20_000)]
     seed: Seed
-    wrong_depth: bool
-    stress: bool
+    wrong_depth: bool = False
+    stress: bool = False
+    pause: bool = False
 
 
 @dataclass(frozen=True)
@@ -87,13 +88,15 @@ def evaluate(
     seed: int = 0,
     wrong_depth: bool = False,
     stress: bool = False,
+    pause: bool = False,
     on_cell: Callable[[Cell], object] | None = None,
 ) -> Results:
     """Score a policy on the reference robot: by default the bundled one, on the paper's terrains at every tier.
 
     `wrong_depth` shows the camera the course 17 cm farther off than it is. `stress` randomises robot and camera.
+    With `pause`, the operator lets go once on the way.
     """
-    conditions = Conditions(episodes, seed, wrong_depth, stress)
+    conditions = Conditions(episodes, seed, wrong_depth, stress, pause)
     if course is not None:
         plan = {(Path(course).name, "course"): [one_course("".join(terrains), "".join(tiers), course, seed)] * episodes}
     else:
@@ -122,11 +125,12 @@ def score(
     tier: str,
 ) -> Cell:
     """One episode on each course."""
+    task = replace(PROTOCOL, commands=replace(PROTOCOL.commands, pause_share=conditions.pause * 1.0))
     endings, totals = [], []
     for start in range(0, len(courses), _ROBOTS_AT_ONCE):
         seed = trial_seed(conditions.seed, "" if tier == "course" else terrain, tier, start)
         group = courses[start : start + _ROBOTS_AT_ONCE]
-        trial = Trial(actor, group, seed, conditions.wrong_depth, conditions.stress)
+        trial = Trial(actor, group, seed, conditions.wrong_depth, conditions.stress, task)
         meter = GaitMeter(trial.environment, group, actor.drive)
         for world in trial:
             meter.watch(world, trial.control.joint_target)

@@ -28,11 +28,11 @@ def read_table(data: bytes, rate: float, order: Order) -> Clip:
     values = np.empty((len(lines), _COLUMNS))
     for row, line in enumerate(lines, 1):
         cells = _cells(line)
-        if not any(cells) or cells[0].startswith("#"):
+        if not any(cells) or (rows and cells[0].startswith("#") and _is_wordy(cells)):
             continue
         numbered = cells == [str(column) for column in range(_COLUMNS)]  # the header that pandas writes
-        if not rows and (numbered or 2 * sum(bool(_NUMBER.match(cell)) for cell in cells) <= len(cells)):
-            header = cells
+        if not rows and (numbered or _is_wordy(cells)):
+            header = cells if len(cells) >= len(header) else header
             continue
         if len(cells) != _COLUMNS:
             raise WmlocoError(f"row {row} has {len(cells)} values, not {_COLUMNS}: position, quaternion and 29 joints")
@@ -49,6 +49,11 @@ def read_table(data: bytes, rate: float, order: Order) -> Clip:
     if order == "auto" and len(header) == _COLUMNS:
         order = "wxyz" if header[3].lower().endswith("w") else "xyzw" if header[6].lower().endswith("w") else order
     return _likelier(xyzw, wxyz) if order == "auto" else xyzw if order == "xyzw" else wxyz
+
+
+def _is_wordy(cells: list[str]) -> bool:
+    """Unlike a row of numbers with a spreadsheet's #N/A among them."""
+    return 2 * sum(bool(_NUMBER.match(cell)) for cell in cells) <= len(cells)
 
 
 def _cells(line: str) -> list[str]:

@@ -30,12 +30,15 @@ def curves(runs: Sequence[Sequence[dict[str, float]]]) -> str | None:
     tags = ["task/reward_per_second", *(tag for tag in levels if tag != "level/flat")]
     if not any(runs):
         return None
-    figure = Figure((3 * len(tags), 5), layout="constrained")
-    grid = figure.subplots(2, len(tags), squeeze=False)
+    rows_each = -(-len(tags) // 4)
+    figure = Figure((12, 5 * rows_each), layout="constrained")
+    grid = figure.subplots(2 * rows_each, 4).reshape(2, -1)
+    for spare in grid[:, len(tags) :].flat:
+        spare.remove()
     for axes, (across, scale, label) in zip(
         grid, (("steps", 1e-6, "million steps"), ("time/minutes", 1, "minutes")), strict=True
     ):
-        for axis, tag in zip(axes, tags, strict=True):
+        for axis, tag in zip(axes, tags, strict=False):
             for index, rows in enumerate(runs):
                 if points := [(scale * row[across], row[tag]) for row in rows if tag in row and across in row]:
                     means = [part.mean(axis=0) for part in np.array_split(np.array(points), min(_POINTS, len(points)))]
@@ -69,14 +72,15 @@ def diagnostics(found: dict[str, Any]) -> str:
     for name in ("depth", "proprioception"):
         by_tick.plot(np.array(posterior[f"{name}_by_tick"], float), label=name)
     by_tick.set(title="posterior MSE", xlabel="tick", yscale="log")
-    figure.colorbar(residual.imshow(posterior["depth_residual_map"], cmap="magma"))
-    residual.set(title="posterior depth MSE, by pixel", xticks=[], yticks=[])
+    errors = posterior["depth_residual_map"]  # a hand in one corner would set the scale
+    figure.colorbar(residual.imshow(errors, cmap="magma", vmax=np.percentile(errors, 99)), extend="max")
+    residual.set(title="depth MSE by pixel", xticks=[], yticks=[])
     seconds = _TICK * np.arange(1, len(open_loop["depth"]) + 1)
     for name, label in (("depth", "own actions"), ("other_actions", "other actions"), ("first_frame", "first frame")):
         ahead.plot(seconds, np.array(open_loop[name], float), label=label)
     ahead.set(title="open-loop depth MSE", xlabel="seconds ahead")
     reward.plot(seconds, np.array(open_loop["reward_correlation"], float))
-    reward.set(title="predicted reward's correlation", xlabel="seconds ahead", ylim=(-0.2, 1))
+    reward.set(title="reward correlation", xlabel="seconds ahead", ylim=(-0.2, 1))
     for axis in (by_tick, ahead):
         axis.legend(fontsize="small")
     return _encoded(figure)
