@@ -31,7 +31,8 @@ def test_the_bundled_policy_has_the_default_config():
 
 def test_the_bundled_policy_can_be_trained_on(tmp_path):
     source = DOCS.parent / "checkpoints" / "bundled.pt"
-    assert read_checkpoint(source).origin == (origin := read_checkpoint().origin)
+    origin = read_checkpoint().origin
+    assert read_checkpoint(source).origin == origin
     run = wmloco.train(resume=source, steps=origin.steps + 1, out=tmp_path / "run", quiet=True)
     assert read_checkpoint(run).origin.steps > origin.steps
 
