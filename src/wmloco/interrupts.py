@@ -7,19 +7,16 @@ from collections.abc import Collection, Iterator
 
 
 @contextlib.contextmanager
-def noted_signals(names: Collection[str]) -> Iterator[list[str]]:
-    """A list that gains the name of each of these signals as it comes. Under `nohup`, SIGHUP stays ignored.
+def noted_signals(names: Collection[str], heed_nohup: bool = False) -> Iterator[list[str]]:
+    """A list that gains the name of each of these signals as it comes. `heed_nohup` leaves an ignored SIGHUP so.
 
     Only the main thread can take signals; in any other, the list stays empty.
     """
     noted: list[str] = []
-    numbers = [
-        number
-        for number in signal.Signals
-        if number.name in names
-        and threading.current_thread() is threading.main_thread()
-        and (number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN)
-    ]
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = [number for number in signal.Signals if number.name in names and in_main]
+    if heed_nohup:
+        numbers = [n for n in numbers if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
     earlier = {number: signal.signal(number, lambda n, _: noted.append(signal.Signals(n).name)) for number in numbers}
     try:
         yield noted

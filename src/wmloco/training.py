@@ -87,7 +87,10 @@ def train(
         with about(resume), refusing_misfits():
             return Trainer(chosen, placement, team, state)
 
-    with noted_signals(_STOP_SIGNALS) as stop, teamed(placement, lambda team: follow(join(team), stop)) as team:
+    with (
+        noted_signals(_STOP_SIGNALS, heed_nohup=True) as stop,
+        teamed(placement, lambda team: follow(join(team), stop)) as team,
+    ):
         trainer, started = join(team), time.monotonic()
         if team.rank:
             follow(trainer, stop)
