@@ -47,6 +47,7 @@ def train(
     motions: Sequence[str | Path] | str | Path = (),
     csv_rate: float | None = None,
     quaternion: str | None = None,
+    score: bool = True,
     quiet: bool = False,
 ) -> Path:
     """Train until the run has `steps` steps, `minutes` have passed, or SIGINT or SIGTERM comes. Returns its folder.
@@ -54,7 +55,8 @@ def train(
     `config` is a TOML file, or a nested table, of values to use in place of the preset's. `resume` is a run to go on
     with, in its own folder or, with `out`, in a new one; `config` may then change the stages to come.
     `physics` is "mujoco", or "warp", the default on "cuda". `motions` are files and folders for the motion prior;
-    `csv_rate` and `quaternion` say what CSV files among them do not.
+    `csv_rate` and `quaternion` say what CSV files among them do not. Unless `quiet`, a run that finishes after more
+    than two minutes is scored on held-out courses, if `score`.
     """
     if minutes is not None and not minutes > 0:
         raise WmlocoError(f"minutes must be more than 0, not {minutes}")
@@ -97,7 +99,7 @@ def train(
             return folder
         with claim(folder, new=bool(out or not resume)), Progress(trainer, folder, deadline, quiet) as progress:
             _lead(trainer, folder, progress, stop, deadline)
-    timed = not (quiet or stop or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
+    timed = score and not (quiet or stop or under_torchrun()) and time.monotonic() - started > _WORTH_TIMING
     bare_rate = bare_stepping_rate() if timed else None
     if timed and trainer.steps >= chosen.steps:
         progress.console.print(f"Scoring the policy on {EPISODES} held-out episodes a cell")

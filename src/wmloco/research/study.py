@@ -58,56 +58,55 @@ class _Study:
         self.folder, self.plan, self.deadline, self.quiet = folder, plan, deadline, quiet
 
     def run(self, config: Config) -> None:
-        plan = self.plan
-        for seed in range(plan.seeds):
-            ours, base = (override(config, {"seed": seed, "policy": {"method": m}}) for m in ("wm-loco", "ppo"))
-            if seed == 0:
-                self.result("ablation-none", seed, lambda c=ours: self.trained("wm-loco", c, plan.ablation_steps))
-            minutes = self.result("wm-loco", seed, lambda c=ours: self.trained("wm-loco", c, plan.steps))["minutes"]
-            self.result("wm-loco-without-g", seed, lambda s=seed: self.without_feature(s))
-            spent = self.result("ppo", seed, lambda c=base: self.trained("ppo", c, plan.steps))["minutes"]
-            steps = max(round(plan.steps * minutes / spent), plan.steps)
-            self.result("ppo-equal-time", seed, lambda c=base, n=steps: self.longer(c, n))
+        plan, seeds = self.plan, range(self.plan.seeds)
+        ours, baselines = (
+            [override(config, {"seed": seed, "policy": {"method": method}}) for seed in seeds]
+            for method in ("wm-loco", "ppo")
+        )
+        self.result("ablation-none", 0, self.trained, "wm-loco", ours[0], plan.ablation_steps)
+        budgets = [self.result("wm-loco", seed, self.trained, "wm-loco", ours[seed], plan.steps) for seed in seeds]
+        for seed, baseline in enumerate(baselines):
+            self.result("wm-loco-without-g", seed, self.without_feature, seed)
+            spent = self.result("ppo", seed, self.trained, "ppo", baseline, plan.steps)
+            steps = max(round(plan.steps * budgets[seed] / spent), plan.steps)
+            self.result("ppo-equal-time", seed, self.longer, baseline, steps)
         for name, changes in ablations(config).items():
-            changed = override(config, {"seed": 0, "policy": {"method": "wm-loco"}})
-            changed = override(changed, changes)
-            self.result(f"ablation-{name}", 0, lambda n=name, c=changed: self.trained(n, c, plan.ablation_steps))
+            self.result(f"ablation-{name}", 0, self.trained, name, override(ours[0], changes), plan.ablation_steps)
 
-    def result(self, name: str, seed: int, measure: Callable[..., dict[str, Any]]) -> dict[str, Any]:
-        """Returns the origin of its policy."""
+    def result(self, name: str, seed: int, measure: Callable[..., dict[str, Any]], *arguments: Any) -> float:
+        """Returns the minutes that its policy trained for."""
         path = self.folder / "results" / f"{name}-seed{seed}.json"
         if not path.exists():
             if time.monotonic() > self.deadline:
                 raise _Interrupted
-            found = {key: value for key, value in measure().items() if key != "footfalls"}
+            found = {key: value for key, value in measure(*arguments).items() if key != "footfalls"}
             write_json(path, found | {"version": VERSION, "name": name}, indent=None)
-        return read_file(path)["policy"]
+        return read_file(path)["policy"]["minutes"]
 
-    def trained(self, name: str, config: Config, steps: int, source: Path | None = None) -> dict[str, Any]:
-        run = self._run(name, config.seed)
-        options: dict[str, Any] = {"resume": source, "out": run} if source else {"config": asdict(config), "out": run}
-        if (run / CHECKPOINT_NAME).exists():
-            options = {"resume": run}
-        elif source:
-            options["config"] = {"stages": asdict(config)["stages"]}
-        minutes = max(self.deadline - time.monotonic(), 1e-3) / 60
-        train(steps=steps, minutes=minutes, quiet=self.quiet, **options)
-        if read_checkpoint(run).origin.steps < steps:
-            raise _Interrupted
-        return assess(run, self.plan.episodes)
+    def trained(self, name: str, config: Config, steps: int) -> dict[str, Any]:
+        return self._reach(self._run(name, config.seed), steps, config=asdict(config))
 
     def longer(self, config: Config, steps: int) -> dict[str, Any]:
         """The baseline's run goes on in the stage that it ended in."""
         source = self._run("ppo", config.seed)
         latest = (read_checkpoint(source).training or {})["latest"]
-        kept = override(config, {"stages": config.stages[: config.stages.index(config.at(latest).stage) + 1]})
-        return self.trained("ppo-equal-time", kept, steps, source)
+        stages = asdict(config)["stages"][: config.stages.index(config.at(latest).stage) + 1]
+        return self._reach(self._run("ppo-equal-time", config.seed), steps, resume=source, config={"stages": stages})
 
     def without_feature(self, seed: int) -> dict[str, Any]:
         checkpoint = read_checkpoint(self._run("wm-loco", seed))
         zero_feature(checkpoint)
         episodes = self.plan.episodes
         return {"policy": checkpoint.about, "episodes": episodes, "cells": table_of(checkpoint, episodes)}
+
+    def _reach(self, run: Path, steps: int, **start: Any) -> dict[str, Any]:
+        """Train `run` to `steps`, and assess it. `start` is how it begins, if it has not yet."""
+        options = {"resume": run} if (run / CHECKPOINT_NAME).exists() else {"out": run, **start}
+        minutes = max(self.deadline - time.monotonic(), 1e-3) / 60
+        train(steps=steps, minutes=minutes, score=False, quiet=self.quiet, **options)
+        if read_checkpoint(run).origin.steps < steps:
+            raise _Interrupted
+        return assess(run, self.plan.episodes)
 
     def _run(self, name: str, seed: int) -> Path:
         return self.folder / "runs" / f"{name}-seed{seed}"
