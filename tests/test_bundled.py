@@ -11,6 +11,7 @@ import wmloco
 from rig import DOMAIN
 from test_export import largest_difference
 from wmloco.deploy.runtime import OnnxPolicy
+from wmloco.evaluation.actors import TorchActor
 from wmloco.files import BUNDLED
 from wmloco.learn.checkpoint import read_checkpoint
 from wmloco.presets import make_config
@@ -50,6 +51,14 @@ def test_it_crosses_the_real_courses(terrain):
 def test_it_crosses_under_stress_and_may_be_armed():
     assert wmloco.evaluate(terrains="stones", tiers="real", episodes=10, seed=1, stress=True).cells[0].successes >= 7
     assert OnnxPolicy().card.randomness == 1
+
+
+def test_with_pause_every_robot_is_told_to_stop_once_and_goes_on(monkeypatch):
+    standing, act = [], TorchActor.act
+    monkeypatch.setattr(TorchActor, "act", lambda a, s: standing.append(s.command[:, 0] == 0) or act(a, s))
+    assert wmloco.evaluate(terrains="flat", tiers="easy", episodes=4, pause=True).cells[0].successes == 4
+    seconds = 0.02 * sum(standing)
+    assert ((seconds > 0.95) & (seconds < 2.55)).all()
 
 
 def test_it_uses_its_eyes():

@@ -12,7 +12,7 @@ from wmloco.robot.camera import View
 from wmloco.task.environment import Transition
 from wmloco.task.privileged import Privileged
 
-VARIANTS = [("cpu", "wm-loco"), ("cpu", "ppo"), ("paper", "wm-loco"), ("paper", "ppo")]
+VARIANTS = [("cpu", "wm-loco"), ("cpu", "ppo"), ("long", "wm-loco"), ("paper", "wm-loco"), ("paper", "ppo")]
 
 
 def test_advantages_with_a_death_and_a_time_out():
@@ -44,6 +44,18 @@ def test_every_ratio_is_one_before_the_first_gradient_step(preset, method):
     assert rollout.glimpse.first.any()
     ratio = trainer.learner.evaluate(trainer.learner.prepare(rollout))[1]
     torch.testing.assert_close(ratio, torch.ones_like(ratio), atol=1e-4, rtol=0)
+
+
+def test_high_pay_on_one_terrain_leaves_the_advantages_on_another_alone():
+    trainer = Trainer(tiny_config())
+    rollout, groups = trainer.collector.collect(trainer.policy, 10), torch.eye(2).repeat_interleave(4, dim=0)
+    richer = rollout.transition._replace(reward=rollout.transition.reward * tensor([1] * 4 + [100] * 4))
+    before, after = (
+        trainer.learner.prepare(each, groups).advantage.view(2, 2, 4, 5).transpose(0, 1).flatten(1)
+        for each in (rollout, rollout._replace(transition=richer))
+    )
+    torch.testing.assert_close(before[0], after[0])
+    assert after.mean(dim=1).abs().max() < 1e-4 and after.square().mean(dim=1).tolist() == pytest.approx([1, 1], 1e-3)
 
 
 def test_scrambling_every_privileged_value_changes_no_action():

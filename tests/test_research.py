@@ -104,7 +104,7 @@ def test_a_study_stops_resumes_and_is_summarised(tmp_path, monkeypatch):
     options = {"config": TINY, "plan": {"steps": 160, "ablation_steps": 80, "seeds": 2}, "quiet": True}
     assert not wmloco.study(tmp_path, minutes=0.005, **options) and wmloco.study(tmp_path, **options)
     results = {path.stem: json.loads(path.read_text())["policy"] for path in (tmp_path / "results").iterdir()}
-    assert len(results) == 2 * 4 + 5 and results["ppo-equal-time-seed1"]["steps"] >= 160
+    assert len(results) == 2 * 4 + 6 and results["ppo-equal-time-seed1"]["steps"] >= 160
     assert [results[f"{name}-seed0"]["steps"] for name in ("ablation-none", "ablation-no-history", "ppo")] == [
         80,
         80,

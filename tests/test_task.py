@@ -5,15 +5,17 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from helpers import STANDING, environment, everyone, hold, tensor, with_feet_at
+from helpers import STANDING, environment, everyone, hold, placed, tensor, with_feet_at
 from wmloco.evaluation.trials import trial_courses
 from wmloco.sim.probe import probe_feet
+from wmloco.task.ahead import look_ahead
 from wmloco.task.config import CurriculumConfig
 from wmloco.task.contacts import SequentialContact, StoneContact
 from wmloco.task.curriculum import Curriculum
+from wmloco.task.dice import Dice
 from wmloco.task.endings import Ending
 from wmloco.task.reward_sum import TERMS
-from wmloco.terrain.segments import Flat, Gap, Stairs, Stones, build_course
+from wmloco.terrain.segments import Beam, Flat, Gap, Stairs, Stones, build_course
 
 AIR = [0, 0, 1]
 STEADY = {"slow_share": 0, "pause_share": 0, "wait_share": 0, "turn_share": 0}
@@ -110,10 +112,35 @@ def test_levels_keep_between_a_floor_and_a_ceiling_and_reviews_go_below():
     assert min(widths) < 0.5 and max(widths) == 1
 
 
-def test_a_run_is_commanded_only_within_three_metres_of_a_gap_wider_than_a_metre():
-    for approach, width, speed in ((2.0, 1.0, 0.8), (3.5, 2.0, 0.8), (2.0, 2.0, 2.5)):
+def test_a_run_is_commanded_only_on_the_approach_to_a_gap_wider_than_a_metre():
+    for approach, width, speed in ((2.0, 1.0, 0.8), (6.5, 2.0, 0.8), (5.0, 2.0, 2.8), (2.0, 2.0, 2.8)):
         world = environment(build_course([Flat(approach), Gap(width)]), commands=STEADY | {"speed": [0.8, 0.8]})
         assert world.sense().command[0, 0].item() == pytest.approx(speed)
+
+
+def test_the_next_gap_and_the_nearest_beam():
+    course = build_course([Flat(1.0), Beam(1.0, 0.3, 0.1), Flat(2.0), Gap(1.5), Flat(1.0), Beam(1.0, 0.1, -0.05)])
+    ahead = look_ahead(tensor([course.boxes] * 4), tensor([0.25, 1.5, 4.5, 9.0]))
+    assert ahead.gap_width.tolist() == [0, 0, 1.5, 0] and ahead.past_edge[2] == 0.5
+    assert ahead.beam_distance.tolist() == [0.75, 0, 2, 1.5]
+    assert ahead.beam_y.tolist() == pytest.approx([0.1, 0.1, -0.05, -0.05])
+    assert ahead.beam_width.tolist() == pytest.approx([0.3, 0.3, 0.1, 0.1])
+    assert look_ahead(tensor([build_course([Flat(3.0)]).boxes]), tensor([1.0])).beam_distance.isinf()
+
+
+def test_a_leaps_overshoot_is_that_of_a_thrown_ball():
+    robot = placed([[1.2, 0, 0.6, *STANDING[3:]]]).read()
+    robot.velocity_w[0] = tensor([3.0, 0, 9.81 / 4])  # back at this height in 0.5 s, at x = 2.7
+    ahead = look_ahead(tensor([build_course([Flat(1.0), Gap(2.0)]).boxes]), robot.position_w[:, 0])
+    assert ahead.overshoot(robot, torch.zeros(1)).item() == pytest.approx(-0.3, abs=1e-5)
+
+
+def test_exposure_scales_each_robots_randomness():
+    config = CurriculumConfig(shares={"flat": 1, "beam": 1, "leap": 1}, exposure={"beam": 0.5, "leap": 0})
+    dice = Dice(0, 0.5, torch.device("cpu"), Curriculum(config, 3, seed=[0]).exposure)
+    assert dice.error(4.0, 3, 5000).amax(dim=1).tolist() == pytest.approx([2, 1, 0], abs=0.01)
+    assert dice.stray(1.0, (1, 5), 3, 5000).amax(dim=1).tolist() == pytest.approx([3, 2, 1], abs=0.01)
+    assert dice.happens(0.8, 3, 5000).float().mean(dim=1).tolist() == pytest.approx([0.4, 0.2, 0], abs=0.03)
 
 
 def test_no_seed_makes_training_and_evaluation_share_random_numbers():

@@ -58,9 +58,7 @@ def train(
     `csv_rate` and `quaternion` say what CSV files among them do not. Unless `quiet`, a run that finishes after more
     than two minutes is scored on held-out courses, if `score`.
     """
-    if minutes is not None and not minutes > 0:
-        raise WmlocoError(f"minutes must be more than 0, not {minutes}")
-    deadline = time.monotonic() + 60 * (minutes or math.inf)
+    deadline = deadline_in(minutes)
     changes: dict[str, Any] = {name: value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
     paths = [str(path) for path in ([motions] if isinstance(motions, str | Path) else motions)]
     prior = {
@@ -107,6 +105,13 @@ def train(
         progress.console.print(table.HEADER, *map(table.row, cells), sep="\n")
     progress.conclude(bare_rate)
     return folder
+
+
+def deadline_in(minutes: float | None) -> float:
+    """On the monotonic clock."""
+    if minutes is not None and not minutes > 0:
+        raise WmlocoError(f"minutes must be more than 0, not {minutes}")
+    return time.monotonic() + 60 * (minutes or math.inf)
 
 
 def _lead(trainer: Trainer, folder: Path, progress: Progress, stop: list[str], deadline: float) -> None:

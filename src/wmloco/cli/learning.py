@@ -11,7 +11,9 @@ from wmloco.files import check_writable, write_json
 
 
 def train(
-    preset: Annotated[Literal["cpu", "quick", "paper"] | None, tyro.conf.arg(metavar="{cpu,quick,paper}")] = None,
+    preset: Annotated[
+        Literal["cpu", "quick", "long", "paper"] | None, tyro.conf.arg(metavar="{cpu,quick,long,paper}")
+    ] = None,
     method: Annotated[Literal["wm-loco", "ppo"] | None, tyro.conf.arg(metavar="{wm-loco,ppo}")] = None,
     config: File = None,
     steps: Number = None,

@@ -23,11 +23,13 @@ PAPER_TERRAINS = ("stairs", "gap", "stones")
 FAILURES = tuple(ending for ending in Ending if ending not in (Ending.NONE, Ending.SUCCESS))
 _ROBOTS_AT_ONCE = 512
 _Z = 1.959964
+MAX_EPISODES = 20_000
+Episodes = Annotated[int, Within(1, MAX_EPISODES)]
 
 
 @dataclass(frozen=True)
 class Conditions(Settings):
-    episodes: Annotated[int, Within(1, 20_000)]
+    episodes: Episodes
     seed: Seed
     wrong_depth: bool = False
     stress: bool = False

@@ -13,7 +13,7 @@ from wmloco.task.config import PRIOR, TaskConfig
 
 CONFIG_VERSION = 1
 
-Preset = Literal["cpu", "quick", "paper"]
+Preset = Literal["cpu", "quick", "long", "paper"]
 Optimiser = Literal["soap", "adam"]
 Seed = Annotated[int, Within(0, 2**32 - 1)]
 
@@ -28,6 +28,7 @@ class LearnConfig(Settings):
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
+    by_terrain: bool = False  # normalise each terrain's advantages apart, so that high pay on one drowns no other
     averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
     optimiser: Optimiser = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first
@@ -81,7 +82,7 @@ class Config(Settings):
         for stage in self.stages:
             for kind, names, known in (
                 ("reward term", stage.rewards, self.task.rewards),
-                ("terrain", stage.shares | stage.floors | stage.ceilings, self.task.curriculum.shares),
+                ("terrain", stage.shares | stage.floors | stage.ceilings | stage.exposure, self.task.curriculum.shares),
             ):
                 if strays := [name for name in names if name not in known]:
                     raise unknown(f"{kind} in a stage", strays[0], known)

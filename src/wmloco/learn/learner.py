@@ -67,11 +67,13 @@ class Learner(Stateful):
         groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
         self.descent = Descent(groups, config.optimiser, config.max_gradient_norm, team)
 
-    def update(self, rollout: Rollout, point: Point, generator: torch.Generator) -> dict[str, float]:
-        """Learn from one rollout. Returns the means of the losses."""
+    def update(
+        self, rollout: Rollout, point: Point, generator: torch.Generator, groups: Tensor | None = None
+    ) -> dict[str, float]:
+        """Learn from one rollout, whose `groups` are as for `prepare`. Returns the means of the losses."""
         config, entropy, target_kl = self.config, point.entropy, point.target_kl
         self._set_rates(point.settling)
-        samples, robots = self.prepare(rollout), rollout.mean.shape[1]
+        samples, robots = self.prepare(rollout, groups), rollout.mean.shape[1]
         totals: dict[str, Any] = defaultdict(float)
         shuffled = functools.partial(torch.randperm, generator=generator, device=generator.device)
         for _ in range(config.epochs):
@@ -96,8 +98,11 @@ class Learner(Stateful):
         return {**means, "kl": kl, "learning_rate": self.rate, "action_std": std.mean().item()}
 
     @torch.no_grad()
-    def prepare(self, rollout: Rollout) -> Batch:
-        """The whole rollout as ticks, with advantages and value targets."""
+    def prepare(self, rollout: Rollout, groups: Tensor | None = None) -> Batch:
+        """The whole rollout as ticks, with advantages and value targets.
+
+        Advantages are normalised within each of the `groups` (N, G), one-hot; by default, over all robots.
+        """
         reward, ending, valid, _ = rollout.transition
         if self.critic:
             value = self._privileged_value(rollout.frame, rollout.cue, rollout.privileged)
@@ -108,13 +113,13 @@ class Learner(Stateful):
         # A trace stops at an ending, and just before a step whose simulation diverged.
         ended = (ending != Ending.NONE) | torch.cat([~valid[1:], valid.new_zeros(1, valid.shape[1])])
         advantage = advantages(reward, value, is_failure(ending), ended, self.config.discount, self.config.trace_decay)
-        centred = advantage - self._team_mean(advantage, valid)
+        centred = advantage - self._team_mean(advantage, valid, groups)
         steps = [
             *(values[:-1] for values in (rollout.frame, rollout.past, rollout.cue, rollout.privileged)),
             rollout.mean,
             rollout.action,
             log_probability(rollout.action, rollout.mean, rollout.std.log()),
-            centred / (self._team_mean(centred.square(), valid).sqrt() + 1e-8),
+            centred / (self._team_mean(centred.square(), valid, groups).sqrt() + 1e-8),
             (advantage + value[:-1]) / VALUE_SCALE,
             valid,
         ]
@@ -169,9 +174,12 @@ class Learner(Stateful):
         }
         self.descent.set_rates(rates)
 
-    def _team_mean(self, values: Tensor, valid: Tensor) -> Tensor:
-        total, count = self.descent.team.total(torch.stack([(values * valid).sum(), valid.sum().float()]))
-        return total / count.clamp(min=1)
+    def _team_mean(self, values: Tensor, valid: Tensor, groups: Tensor | None = None) -> Tensor:
+        """Of `values` (T, N): the mean over all ranks, or with `groups`, that of each robot's group. (N,)"""
+        sums = torch.stack([values * valid, valid.float()]).sum(dim=1)
+        total, count = self.descent.team.total(sums.sum(dim=1) if groups is None else sums @ groups)
+        mean = total / count.clamp(min=1)
+        return mean if groups is None else groups @ mean
 
 
 def _mean(values: Tensor, valid: Tensor) -> Tensor:

@@ -24,6 +24,12 @@ class Stage(Settings):
     shares: dict[str, NonNegative] = field(default_factory=dict)  # factors on the curriculum's
     floors: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's
     ceilings: dict[str, Real] = field(default_factory=dict)
+    exposure: dict[str, Share] = field(default_factory=dict)
+
+    def practises_as(self, other: "Stage") -> bool:
+        """Whether the two differ only in what can change while episodes go on."""
+        eased = {name: getattr(other, name) for name in ("until", "target_kl", "entropy", "randomness")}
+        return self is other or replace(self, **eased) == other
 
     def adapt(self, task: TaskConfig) -> TaskConfig:
         curriculum = replace(
@@ -31,6 +37,7 @@ class Stage(Settings):
             shares={name: share * self.shares.get(name, 1) for name, share in task.curriculum.shares.items()},
             floors=task.curriculum.floors | self.floors,
             ceilings=task.curriculum.ceilings | self.ceilings,
+            exposure=task.curriculum.exposure | self.exposure,
         )
         rewards = {name: weight * self.rewards.get(name, 1) for name, weight in task.rewards.items()}
         return replace(

@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 import torch
+from torch.nn.functional import one_hot
 
 from wmloco import machine
 from wmloco.learn.config import Config
@@ -71,10 +72,10 @@ class Trainer:
         """One rollout and one update. Returns their figures, by TensorBoard tag."""
         started = time.perf_counter()
         config = self.config
-        if (config.task_at(self.steps), config.robots_at(self.steps)) != self._practice:
+        point = config.at(self.steps)
+        if not point.stage.practises_as(self._stage):
             self.task_since = self.steps
             self._start_robots([self.curriculum.state_dict()])
-        point = config.at(self.steps)
         self.collector.environment.dice.randomness = point.randomness
         rollout = self.collector.collect(self.policy, config.learn.horizon)
         figures = self._task_figures(rollout)
@@ -86,7 +87,7 @@ class Trainer:
             reward = rollout.transition.reward + CONTROL_DT * pay
             rollout = rollout._replace(transition=rollout.transition._replace(reward=reward))
             losses = self.prior.update(rollout, self.collector.generator)
-        losses |= self.learner.update(rollout, point, self.collector.generator)
+        losses |= self.learner.update(rollout, point, self.collector.generator, self._groups)
         finished = time.perf_counter()
         steps = config.robots_at(self.steps) * config.learn.horizon
         self.latest, self.steps = self.steps, self.steps + steps
@@ -113,11 +114,14 @@ class Trainer:
     def _start_robots(self, earlier: list[dict[str, Any]] | None = None) -> None:
         """New episodes in today's task, at the levels of the `earlier` curricula's states."""
         config = self.config
-        self._practice = task, robots = config.task_at(self.task_since), config.robots_at(self.task_since)
+        self._stage = config.at(self.task_since).stage
+        task, robots = config.task_at(self.task_since), config.robots_at(self.task_since)
         self.robots = len(range(self.team.rank, robots, self.team.size))  # this rank's
         self.curriculum = Curriculum(task.curriculum, self.robots, (config.seed, self.team.rank, self.steps))
         if earlier:
             self.curriculum.inherit(*(torch.cat([state[name] for state in earlier]) for name in ("terrain", "level")))
+        terrains = one_hot(self.curriculum.terrain, len(self.curriculum.names)).float()
+        self._groups = terrains.to(self.placement.device) if config.learn.by_terrain else None
         world_seed, action_seed = self.curriculum.rng.integers(2**62, size=2).tolist()
         environment = Environment(
             task,
@@ -128,6 +132,7 @@ class Trainer:
             world_seed,
             randomness=config.at(self.steps).randomness,
             engine=self.placement.engine,
+            exposure=self.curriculum.exposure,
         )
         generator = torch.Generator(self.placement.device).manual_seed(action_seed)
         carry = self.policy.initial_carry(self.robots)

@@ -11,6 +11,7 @@ from wmloco.errors import WmlocoError
 from wmloco.evaluation import table
 from wmloco.evaluation.assessment import assess
 from wmloco.evaluation.diagnostics import summary
+from wmloco.evaluation.scores import MAX_EPISODES
 from wmloco.files import check_writable, write_atomically
 from wmloco.learn.checkpoint import read_checkpoint
 from wmloco.learn.events import read_events
@@ -32,8 +33,8 @@ def report(
         raise WmlocoError(f"a report takes from 1 to {MAX_RUNS} runs, not {len(folders)}")
     if Path(out).suffix.lower() not in (".html", ".htm"):
         raise WmlocoError(f"the report is a web page, so {out} must end in .html")
-    if episodes is not None and not 1 <= episodes <= 20_000:
-        raise WmlocoError(f"episodes must be between 1 and 20000, not {episodes}")
+    if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
+        raise WmlocoError(f"episodes must be between 1 and {MAX_EPISODES}, not {episodes}")
     check_writable(Path(out))
     if stray := next((folder for folder in folders if folder.is_file()), None):
         raise WmlocoError(f"{stray}: not a run's folder")

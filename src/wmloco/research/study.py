@@ -12,14 +12,16 @@ import torch
 
 from wmloco.errors import WmlocoError
 from wmloco.evaluation.assessment import assess, table_of
+from wmloco.evaluation.scores import Episodes
 from wmloco.files import check_writable, write_json
 from wmloco.learn.checkpoint import CHECKPOINT_NAME, Checkpoint, read_checkpoint
 from wmloco.learn.config import Config
 from wmloco.learn.stages import Steps
-from wmloco.presets import QUICK, make_config
+from wmloco.presets import CPU_PRIOR_WEIGHT, QUICK, make_config
 from wmloco.research.results import VERSION, read_file
 from wmloco.settings import Settings, Within, override
-from wmloco.training import train
+from wmloco.task.config import PRIOR
+from wmloco.training import deadline_in, train
 
 _TERRAIN_REWARDS = ("stair_boundary", "riser_penetration", "sequential_contact", "stone_contact")
 
@@ -29,7 +31,7 @@ class Plan(Settings):
     steps: Steps = QUICK.steps  # of each run of the comparison
     ablation_steps: Steps = 12_000_000
     seeds: Annotated[int, Within(1, 100)] = 3
-    episodes: Annotated[int, Within(1, 20_000)] = 100
+    episodes: Episodes = 100
 
     def check(self) -> None:
         if self.ablation_steps > self.steps:
@@ -44,6 +46,7 @@ def ablations(config: Config) -> dict[str, dict[str, Any]]:
         "no-experts": {"policy": {"experts": 1, "expert_layers": widths}},
         "no-history": {"policy": {"history": 1}},
         "no-terrain-rewards": {"task": {"rewards": dict.fromkeys(_TERRAIN_REWARDS, 0)}},
+        "with-motion-prior": {"task": {"rewards": {PRIOR: CPU_PRIOR_WEIGHT}}},
     }
 
 
@@ -132,8 +135,7 @@ def study(
 
     `plan` may set the fields of `Plan`. Runs go under `out/runs`, and a small JSON file for each under `out/results`.
     """
-    if minutes is not None and not minutes > 0:
-        raise WmlocoError(f"minutes must be more than 0, not {minutes}")
+    deadline = deadline_in(minutes)
     chosen, base, path = override(Plan(), plan or {}), make_config("quick", config), Path(out, "plan.json")
     wanted = json.loads(json.dumps({"version": VERSION, **vars(chosen), "config": asdict(base)}))
     check_writable(path)
@@ -141,6 +143,6 @@ def study(
         raise WmlocoError(f"{out} holds a study with other settings; give the same ones, or another folder")
     write_json(path, wanted)
     with contextlib.suppress(_Interrupted):
-        _Study(Path(out), chosen, time.monotonic() + 60 * (minutes or float("inf")), quiet).run(base)
+        _Study(Path(out), chosen, deadline, quiet).run(base)
         return True
     return False

@@ -8,7 +8,7 @@ from torch import Tensor
 from wmloco.robot.motors import CONTROL_DT, MAX_YAW_RATE
 from wmloco.sim.state import RobotState
 from wmloco.stateful import Stateful
-from wmloco.task.ahead import gap_ahead
+from wmloco.task.ahead import Ahead
 from wmloco.task.config import CommandConfig
 from wmloco.task.dice import Dice
 from wmloco.tensors import renew
@@ -16,8 +16,9 @@ from wmloco.tensors import renew
 _YAW_GAIN = 2.0
 _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds
-_RUN, _RUN_GAIN, _FASTEST = 1.2, 0.65, 2.6  # a run is at _RUN + _RUN_GAIN × the gap's width, in m/s
-_RUN_UP = 3.0  # metres before the gap
+RUN = 1.2  # m/s; any faster command is a run
+_RUN_GAIN, _FASTEST = 0.8, 3.0  # a run is at RUN + _RUN_GAIN × the gap's width
+_RUN_UP = 6.0  # metres: longer than any platform before such a gap in training, so its onset does not mark the edge
 
 
 class Commands(Stateful):
@@ -52,10 +53,9 @@ class Commands(Stateful):
         )
         return torch.where(draw(0, 1) < config.turn_share, draw(-math.pi, math.pi), draw(-0.2, 0.2))
 
-    def update(self, robot: RobotState, age: Tensor, boxes: Tensor) -> None:
-        past_edge, width = gap_ahead(boxes, robot.position_w[:, 0])
-        run = (width > self.widest_walked) & (past_edge > -_RUN_UP)
-        speed = torch.where(run, (_RUN + _RUN_GAIN * width).clamp(max=_FASTEST), self.speed)
+    def update(self, robot: RobotState, age: Tensor, ahead: Ahead) -> None:
+        run = (ahead.gap_width > self.widest_walked) & (ahead.past_edge > -_RUN_UP)
+        speed = torch.where(run, (RUN + _RUN_GAIN * ahead.gap_width).clamp(max=_FASTEST), self.speed)
         moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1]) | (run & (self.pause[:, 0] > 0))
         self.heading_error = heading_error(robot, self.aim_x) * moving
         paused = torch.stack([torch.zeros_like(self.speed), self.pause_yaw_rate], dim=1)

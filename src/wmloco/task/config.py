@@ -74,6 +74,7 @@ class CurriculumConfig(Settings):
     shares: dict[str, NonNegative] = field(default_factory=lambda: dict(SHARES))
     floors: dict[str, Real] = field(default_factory=dict)  # lowest level, by terrain; reviews still go below it
     ceilings: dict[str, Real] = field(default_factory=lambda: {"gap": 4.4})  # highest level practised, by terrain
+    exposure: dict[str, Share] = field(default_factory=dict)  # by terrain, a factor on the run's randomness
     rise: Share = 0.07  # "success" rule: of the terrain's span of levels, for a crossing
     drop: Share = 0.055  # and for a failure
     pull: NonNegative = 1.5  # each robot also moves by this many times the mean move of its terrain's robots

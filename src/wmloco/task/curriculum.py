@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -20,26 +20,31 @@ from wmloco.terrain.sizes import ROWS
 PRACTICE_STREAM, TRIAL_STREAM = 1, 2
 
 
+def _practice_of(name: str) -> Callable[[np.random.Generator, float], Course]:
+    if (practice := terrain_named(name).practice) is None:
+        raise WmlocoError(f"the terrain {name!r} is for evaluation only")
+    return practice
+
+
 class Curriculum(Stateful):
     """A `CourseSource` in which each robot keeps to one terrain, at a level of its own."""
 
     def __init__(self, config: CurriculumConfig, robots: int, seed: Sequence[int]) -> None:
         self.config = config
         self.rng = np.random.default_rng([PRACTICE_STREAM, *seed])
-        for name in (*config.shares, *config.floors, *config.ceilings):
-            if terrain_named(name).practice is None:
-                raise WmlocoError(f"the terrain {name!r} is for evaluation only")
+        for name in (*config.floors, *config.ceilings, *config.exposure):
+            _practice_of(name)
         self.names = list(config.shares)
         terrains = [terrain_named(name) for name in self.names]
-        self._draws = [terrain.practice for terrain in terrains if terrain.practice]
+        self._draws = [_practice_of(name) for name in self.names]
         edges = torch.tensor([config.shares[name] for name in self.names]).cumsum(0)
         self.terrain = torch.bucketize((torch.arange(robots) + 0.5) / robots * edges[-1], edges, right=True)
         self.easiest, top = torch.tensor([(t.easiest, t.hardest) for t in terrains], dtype=torch.float32)[
             self.terrain
         ].T
-        floor, ceiling = (
-            torch.tensor([limits.get(name, none) for name in self.names])[self.terrain]
-            for limits, none in ((config.floors, -math.inf), (config.ceilings, math.inf))
+        floor, ceiling, self.exposure = (
+            torch.tensor([table.get(name, none) for name in self.names])[self.terrain]
+            for table, none in ((config.floors, -math.inf), (config.ceilings, math.inf), (config.exposure, 1.0))
         )
         self.hardest = ceiling.clamp(self.easiest, top)
         self.lowest = floor.clamp(self.easiest, self.hardest)

@@ -13,6 +13,7 @@ from wmloco.sim.engines import Engine
 from wmloco.sim.probe import probe_feet
 from wmloco.sim.state import STANDING
 from wmloco.stateful import Stateful
+from wmloco.task.ahead import look_ahead
 from wmloco.task.body_sense import READING_SIZES, BodySense
 from wmloco.task.commands import Commands
 from wmloco.task.config import TaskConfig
@@ -43,7 +44,8 @@ class Environment(Stateful):
 
     Episodes start only on a camera frame, so that every robot's frames fall on the same steps. A robot whose episode
     has ended stays as it is for at least one step, in which its last state can be observed, and then until the next
-    frame. With `restart` off, it stays for good. `randomness` scales the ranges of `config.random`.
+    frame. With `restart` off, it stays for good. `randomness` scales the ranges of `config.random`,
+    and `exposure` (N,) scales them again for each robot.
     """
 
     def __init__(
@@ -57,10 +59,11 @@ class Environment(Stateful):
         restart: bool = True,
         randomness: float = 0.0,
         engine: Engine = Engine(),  # noqa: B008
+        exposure: Tensor | None = None,
     ) -> None:
         self.config, self.restart, self.device = config, restart, engine.device
         self.physics, self.supply = engine.build(robots, config.robot, drive), Supply(courses, robots, self.device)
-        self.dice, self.steps = Dice(seed, randomness, self.device), 0
+        self.dice, self.steps = Dice(seed, randomness, self.device, exposure), 0
         with self.device:
             self.reward_sum = RewardSum(config.rewards)
             self.eyes, self.body_sense = Eyes(config, view, robots, self.dice), BodySense(config, robots, self.dice)
@@ -90,7 +93,7 @@ class Environment(Stateful):
 
     def privileged(self) -> Privileged:
         """What the critic is told now."""
-        return privileged_values(self.robot, self.feet, self.episodes, self.boxes, self.luck)
+        return privileged_values(self.robot, self.feet, self.episodes, self.boxes, self.ahead, self.luck)
 
     def step(self, control: Control[Tensor]) -> Transition:
         config, episodes, running = self.config, self.episodes, self.running
@@ -128,6 +131,7 @@ class Environment(Stateful):
             before=before,
             feet=feet,
             boxes=self.boxes,
+            ahead=self.ahead,
             control=control,
             previous_action=previous_action,
             command=command,
@@ -176,9 +180,9 @@ class Environment(Stateful):
 
     def _read(self) -> None:
         self.robot = self.physics.read()
-        self.feet = probe_feet(self.robot, self.boxes)
+        self.feet, self.ahead = probe_feet(self.robot, self.boxes), look_ahead(self.boxes, self.robot.position_w[:, 0])
 
     def _measure(self) -> None:
-        self.commands.update(self.robot, self.episodes.age, self.boxes)
+        self.commands.update(self.robot, self.episodes.age, self.ahead)
         self.readings = self.body_sense.read(self.robot)
         self.eyes.look(self.robot, self.boxes, self.steps)

@@ -11,7 +11,7 @@ from wmloco.robot.motors import CONTROL_DT
 from wmloco.robot.signals import Control
 from wmloco.sim.probe import FootProbe
 from wmloco.sim.state import RobotState
-from wmloco.task.ahead import gap_ahead
+from wmloco.task.ahead import Ahead
 
 
 def to_heading_frame(vector_w: Tensor, heading: Tensor) -> tuple[Tensor, Tensor]:
@@ -28,6 +28,7 @@ class Moment:
     before: RobotState  # at the start of the step
     feet: FootProbe
     boxes: Tensor  # (N, K, 7)
+    ahead: Ahead
     control: Control[Tensor]
     previous_action: Tensor  # (N, driven joints)
     command: Tensor  # (N, 2): forward speed and yaw rate
@@ -69,8 +70,3 @@ class Moment:
     def sole_clearance(self) -> Tensor:
         """Height of each sole's centre above the ground. (N, 2)"""
         return self.robot.foot_position_w[..., 2] - g1.FOOT_HALF_SIZE[2] - self.feet.ground
-
-    @cached_property
-    def gap(self) -> tuple[Tensor, Tensor]:
-        """How far the pelvis is past the near edge of the gap that it is over or before, and that gap's width."""
-        return gap_ahead(self.boxes, self.robot.position_w[:, 0])

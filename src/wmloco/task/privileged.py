@@ -8,7 +8,7 @@ from torch import Tensor
 from wmloco.robot import g1
 from wmloco.sim.probe import FootProbe, mean_heights
 from wmloco.sim.state import RobotState
-from wmloco.task.ahead import gap_ahead
+from wmloco.task.ahead import Ahead
 from wmloco.task.contacts import SIDE
 from wmloco.task.episodes import Episodes
 from wmloco.tensors import Constant
@@ -31,9 +31,9 @@ class Privileged(NamedTuple):
 
 
 def privileged_values(
-    robot: RobotState, feet: FootProbe, episodes: Episodes, boxes: Tensor, luck: Tensor
+    robot: RobotState, feet: FootProbe, episodes: Episodes, boxes: Tensor, ahead: Ahead, luck: Tensor
 ) -> Privileged:
-    """True velocity, the feet, the next gap, a height scan, and the `luck` (N, L) of the robot's random build.
+    """True velocity, the feet, the next gap and beam, a height scan, and the `luck` (N, L) of the robot's random build.
 
     Directions are the course's, which the robot mostly faces along.
     """
@@ -41,9 +41,12 @@ def privileged_values(
     position, velocity, heading = robot.position_w, robot.velocity_w, robot.heading
     height = position[:, 2] - support_height
     even = [2 * velocity[:, 0] - 1, 2 * velocity[:, 2], 5 * (height - 0.72), heading.cos() - 1, episodes.stalled]
-    past_edge, width = gap_ahead(boxes, position[:, 0])
+    past_edge, width, beam_y = ahead.past_edge, ahead.gap_width, ahead.beam_y
+    at_beam, overshoot = ahead.beam_distance < 0.8, ahead.overshoot(robot, support_height)
     even += [width, (past_edge.clamp(min=-3) / 3 + 1) * width, *luck.unbind(1)]
+    even += [(2 * overshoot.clamp(-1, 0.5) + 2) * (width > 0.3), at_beam * 0.2 / ahead.beam_width]
     odd = [2 * velocity[:, 1], 2 * position[:, 1], 2 * heading.sin()]
+    odd += [(15 * (robot.centre_of_mass_w[:, 1] - beam_y)).clamp(-3, 3) * at_beam]
     offset = robot.foot_position_w - position[:, None]
     foot = [
         4 * offset[..., 0],
@@ -52,6 +55,7 @@ def privileged_values(
         3 * robot.foot_rotation_w[..., 2, 0],
         contact.float(),
         2 * feet.overhang * contact,
+        (15 * (robot.foot_position_w[..., 1] - beam_y[:, None])).clamp(-3, 3) * SIDE.beside(offset) * at_beam[:, None],
     ]
     corner = torch.cat([position[:, :2] + _CORNER.beside(position), support_height[:, None]], dim=1)
     right, left = (2 * mean_heights(boxes, corner, _CELLS, _CELL_SIZE.beside(corner))).chunk(2, dim=2)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from wmloco.robot.motors import CONTROL_DT
-from wmloco.task.ahead import near_beam
+from wmloco.task.commands import RUN
 from wmloco.task.moment import Moment
 from wmloco.task.reward_sum import reward_term
 from wmloco.tensors import Constant
@@ -11,7 +11,7 @@ from wmloco.terrain.course import ROLE, Y0, Y1, Role
 
 STANCE_SHARE = 0.55  # of the gait cycle, for each foot
 _SHORTER_STANCE = 0.15  # for each m/s of command above 1, so that a walk turns into a run
-_RUN = 1.2  # m/s; any faster command is a run
+_FALL_TIME = 0.27  # seconds: the time constant of the body as an inverted pendulum
 _FOOT_PHASE = Constant([0.0, 0.5])
 
 
@@ -54,7 +54,7 @@ def hard_landing(now: Moment) -> Tensor:
 @reward_term
 def feet_crossing(now: Moment) -> Tensor:
     """Metres by which the feet are closer than 12 cm sideways; on a beam, by which they are crossed."""
-    return (0.12 * ~near_beam(now.boxes, now.robot.position_w[:, 0], 0.5) - now.stance_width).clamp(min=0)
+    return (0.12 * (now.ahead.beam_distance >= 0.5) - now.stance_width).clamp(min=0)
 
 
 @reward_term
@@ -66,6 +66,14 @@ def off_beam_centre(now: Moment) -> Tensor:
 
 
 @reward_term
+def beam_balance(now: Moment) -> Tensor:
+    """Within 0.8 m of a beam: metres, up to 0.2, from its centre line to where a foot would have to stop the sway."""
+    y, earlier = now.robot.centre_of_mass_w[:, 1], now.before.centre_of_mass_w[:, 1]
+    capture_point = y + _FALL_TIME * (y - earlier) / CONTROL_DT
+    return (capture_point - now.ahead.beam_y).abs().clamp(max=0.2) * (now.ahead.beam_distance < 0.8)
+
+
+@reward_term
 def crouch(now: Moment) -> Tensor:
     """Metres by which the pelvis is lower than 64 cm above the ground that it stands on."""
     return (0.64 - now.robot.position_w[:, 2] + now.support_height).clamp(min=0)
@@ -74,7 +82,7 @@ def crouch(now: Moment) -> Tensor:
 @reward_term
 def pelvis_acceleration(now: Moment) -> Tensor:
     """In m/s², up to 20; nothing at a gap, where a leap needs it."""
-    past_edge, width = now.gap
+    past_edge, width = now.ahead.past_edge, now.ahead.gap_width
     change = (now.robot.velocity_w - now.before.velocity_w).norm(dim=1)
     return (change / CONTROL_DT).clamp(max=20) * ((width < 0.5) | (past_edge < -1))
 
@@ -85,14 +93,14 @@ def _excess_speed(now: Moment) -> Tensor:
 
 def _at_gap(now: Moment) -> Tensor:
     """It fades in with widths from 0.35 to 0.65 m."""
-    past_edge, width = now.gap
+    past_edge, width = now.ahead.past_edge, now.ahead.gap_width
     return ((past_edge > -0.9) & ~now.standing) * ((width - 0.35) / 0.3).clamp(0, 1)
 
 
 @reward_term
 def run_up(now: Moment) -> Tensor:
     """Speed beyond the command, up to 1.4 m/s, from 0.9 m before a gap."""
-    past_edge, _ = now.gap
+    past_edge = now.ahead.past_edge
     return _excess_speed(now).clamp(-0.3, 1.4) * _at_gap(now) * (past_edge < 0.2)
 
 
@@ -100,7 +108,7 @@ def run_up(now: Moment) -> Tensor:
 def sprint(now: Moment) -> Tensor:
     """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far off."""
     speed = now.command[:, 0]
-    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > _RUN)
+    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > RUN)
 
 
 @reward_term
@@ -109,10 +117,10 @@ def flight(now: Moment) -> Tensor:
 
     Without it, a fast walk does not turn into a run.
     """
-    past_edge, _ = now.gap
+    past_edge = now.ahead.past_edge
     airborne, taking_off = ~now.contact.any(dim=1), (past_edge > -0.2) * _at_gap(now)
     rising = now.robot.velocity_w[:, 2].clamp(-0.5, 1.5) * (past_edge < 0.35)
-    return airborne * taking_off.maximum(now.command[:, 0] > _RUN) + taking_off * rising
+    return airborne * taking_off.maximum(now.command[:, 0] > RUN) + taking_off * rising
 
 
 @reward_term
@@ -128,8 +136,18 @@ def leap(now: Moment) -> Tensor:
 
     Without it the robot settles for a lunge, which cannot grow past about 0.8 m.
     """
-    past_edge, width = now.gap
+    past_edge, width = now.ahead.past_edge, now.ahead.gap_width
     pelvis = ((now.robot.position_w[:, 2] - now.support_height - 0.55) / 0.25).clamp(0, 1)
     feet = ((now.sole_clearance.amin(dim=1) + 0.05) / 0.25).clamp(0, 1)
     over = (past_edge > 0.2) & (past_edge < width - 0.1)
     return (pelvis + feet) / 2 * now.robot.velocity_w[:, 0].clamp(0, 3.5).square() * over
+
+
+@reward_term
+def reach(now: Moment) -> Tensor:
+    """From 0.3 m before a gap: the speed, times how nearly a free flight from here would clear it.
+
+    It pays by the metre, so neither lingering nor leaping farther than the gap needs earns more.
+    """
+    enough = (1 + (now.ahead.overshoot(now.robot, now.support_height) + 0.1) / 0.8).clamp(0, 1)
+    return now.robot.velocity_w[:, 0] * enough * _at_gap(now) * (now.ahead.past_edge > -0.3)
