@@ -119,9 +119,9 @@ LONG = Config(
         shared_layer=384,
         expert_layers=(64,),
         critic_layers=(320, 128),
-        world_model=WorldModelConfig(latent=64, hidden=192),
+        world_model=WorldModelConfig(latent=64, hidden=192, decoder=(192, 320)),
     ),
-    learn=LearnConfig(horizon=20, clip=0.25, by_terrain=True),
+    learn=LearnConfig(horizon=20, clip=0.25, by_terrain=True, metre_weight=1.5),
 )
 PRESETS = {"cpu": Config(), "quick": QUICK, "long": LONG, "paper": PAPER}
 

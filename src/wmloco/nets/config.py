@@ -17,7 +17,8 @@ Widths = tuple[Width, ...]
 class WorldModelConfig(Settings):
     memory: Width = 128  # h
     latent: Width = 32  # z
-    hidden: Width = 128  # of the layers before the GRU, the prior, the posterior and the decoder
+    hidden: Width = 128  # of the layers before the GRU, the prior and the posterior
+    decoder: Widths = ()  # its hidden layers; with none, one of `hidden`
     feature: Widths = (64,)  # the layers of g(h)
 
     def check(self) -> None:
