@@ -179,7 +179,8 @@ class Learner(Stateful):
     def _team_mean(self, values: Tensor, valid: Tensor, groups: Tensor | None = None) -> Tensor:
         """Of `values` (T, N): the mean over all ranks, or with `groups`, that of each robot's group. (N,)"""
         sums = torch.stack([values * valid, valid.float()]).sum(dim=1)
-        total, count = self.descent.team.total(sums.sum(dim=1) if groups is None else sums @ groups)
+        sums = sums.sum(dim=1) if groups is None else sums @ groups
+        total, count = self.descent.team.total(sums.flatten()).view_as(sums)
         mean = total / count.clamp(min=1)
         return mean if groups is None else groups @ mean
 
