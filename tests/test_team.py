@@ -36,7 +36,8 @@ def on_ranks(size, work):
 
 def test_ranks_with_different_data_end_with_equal_weights():
     def work(team):
-        trainer = Trainer(tiny_config(robots=9, task={"rewards": {"motion_prior": 1}}), team=team)
+        config = tiny_config(robots=9, task={"rewards": {"motion_prior": 1}}, learn={"by_terrain": True})
+        trainer = Trainer(config, team=team)
         figures = [trainer.iterate() for _ in range(3)][-1]
         shared = [trainer.policy.state_dict(), trainer.learner.critic.state_dict(), trainer.learner.rate]
         shared += [trainer.learner.average.state_dict(), trainer.prior.discriminator.state_dict()]

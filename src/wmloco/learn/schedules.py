@@ -27,6 +27,13 @@ QUICK_STAGES = (
         rewards=_leaping(0.15, leeway=1),
         shares=_PAPER_TERRAINS | {"gap": 1.3},
     ),
+    Stage(
+        27_000_000,
+        (0.0141, 0.005),
+        (0.00151, 0.0005),
+        rewards=_leaping(0.15, leeway=1),
+        shares=_PAPER_TERRAINS | {"stairs": 1.8, "gap": 1.1, "stones": 0.5},
+    ),
 )
 
 # A true leap needs a spell of high pay, which costs the other terrains until it ends. Randomisation comes after the
