@@ -91,10 +91,17 @@ _RUNNING = {"run_up": 0.35, "leap": 0.25, "flight": 0.5, "sprint": 0.7, "pelvis_
 LONG_STAGES = (
     Stage(8_000_000, (0.035, 0.035), rewards=_RUNNING, shares={"uneven-stones": 0, "mixed": 0, "gap": 0.6}),
     Stage(
-        60_000_000,
+        13_510_000,
         (0.035, 0.035),
         (0.003, 0.003),
         rewards=_RUNNING,
         shares={"stairs": 0.6, "gap": 0.5, "stones": 0.7, "beam": 1.7, "uneven-stones": 0, "mixed": 0, "leap": 2},
+    ),
+    Stage(
+        60_000_000,
+        (0.035, 0.035),
+        (0.005, 0.005),
+        rewards=_RUNNING | {"flight": 0.7, "sprint": 1},
+        shares={"stairs": 0.4, "gap": 0.3, "stones": 0.5, "beam": 1.7, "uneven-stones": 0, "mixed": 0, "leap": 4},
     ),
 )
