@@ -12,7 +12,7 @@ import tomli_w
 import torch
 
 import wmloco
-from helpers import TINY, tiny_config
+from helpers import FOREVER, TINY, tiny_config
 from test_runs import leaves
 from wmloco.learn import placement
 from wmloco.learn.checkpoint import read_checkpoint
@@ -36,7 +36,7 @@ def on_ranks(size, work):
 
 def test_ranks_with_different_data_end_with_equal_weights():
     def work(team):
-        config = tiny_config(robots=9, task={"rewards": {"motion_prior": 1}}, learn={"by_terrain": True})
+        config = tiny_config(robots=9, task={"rewards": {"motion_prior": 1}}, stages=[FOREVER | {"by_terrain": True}])
         trainer = Trainer(config, team=team)
         figures = [trainer.iterate() for _ in range(3)][-1]
         shared = [trainer.policy.state_dict(), trainer.learner.critic.state_dict(), trainer.learner.rate]

@@ -15,7 +15,7 @@ from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.settings import lower_keys, override
-from wmloco.task.config import CPU_WEIGHTS, PRIOR, SHARES, CurriculumConfig, TaskConfig
+from wmloco.task.config import PRIOR, SHARES, CurriculumConfig, TaskConfig
 from wmloco.toml import read_toml
 
 PAPER_WEIGHTS = {
@@ -105,24 +105,7 @@ QUICK = Config(
     policy=PolicyConfig(world_model=WorldModelConfig(latent=48)),
     learn=LearnConfig(horizon=20, clip=0.25),
 )
-LONG = Config(
-    preset="long",
-    robots=1024,
-    steps=LONG_STAGES[-1].until,
-    stages=LONG_STAGES,
-    task=TaskConfig(rewards=CPU_WEIGHTS | {"reach": 4.0, "beam_balance": -15.0}),
-    policy=PolicyConfig(
-        view=View(rows=(6, 36)),
-        proprioception_encoder=(128,),
-        history_encoder=(64,),
-        depth_encoder=(160, 96),
-        shared_layer=384,
-        expert_layers=(64,),
-        critic_layers=(320, 128),
-        world_model=WorldModelConfig(latent=64, hidden=192, decoder=(192, 320)),
-    ),
-    learn=LearnConfig(horizon=20, clip=0.25, by_terrain=True, metre_weight=1.5),
-)
+LONG = Config(preset="long", steps=LONG_STAGES[-1].until, stages=LONG_STAGES)
 PRESETS = {"cpu": Config(), "quick": QUICK, "long": LONG, "paper": PAPER}
 
 

@@ -28,7 +28,6 @@ class LearnConfig(Settings):
     discount: Share = 0.985
     trace_decay: Share = 0.92  # λ
     clip: Positive = 0.2
-    by_terrain: bool = False  # normalise each terrain's advantages apart, so that high pay on one drowns no other
     averaged_updates: Annotated[int, Within(1, 10_000)] = 25  # the span of the mean that is saved as the policy
     optimiser: Optimiser = "soap"
     learning_rate: Positive = 1e-3  # the policy's, at first

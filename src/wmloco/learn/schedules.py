@@ -3,7 +3,9 @@
 from wmloco.learn.stages import Stage
 
 _PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0, "leap": 0.0}
-_PLAIN = dict.fromkeys(("run_up", "leap", "leeway", "sprint", "flight", "pelvis_acceleration"), 0.0)
+_PLAIN = dict.fromkeys(
+    ("run_up", "leap", "leeway", "sprint", "flight", "reach", "beam_balance", "pelvis_acceleration"), 0.0
+)
 
 
 def _leaping(pay: float, **others: float) -> dict[str, float]:
@@ -87,21 +89,16 @@ CPU_STAGES = (
     ),
 )
 
-_RUNNING = {"run_up": 0.35, "leap": 0.25, "flight": 0.5, "sprint": 0.7, "pelvis_acceleration": 0.0}
+_RUNNING = {"run_up": 0.35, "leap": 0.25, "flight": 0.6, "sprint": 0.8, "pelvis_acceleration": 0.0}
 LONG_STAGES = (
-    Stage(8_000_000, (0.035, 0.035), rewards=_RUNNING, shares={"uneven-stones": 0, "mixed": 0, "gap": 0.6}),
+    *CPU_STAGES,
     Stage(
-        13_510_000,
-        (0.035, 0.035),
+        130_000_000,
+        (0.025, 0.025),
         (0.003, 0.003),
+        crowd=2,
+        by_terrain=True,
         rewards=_RUNNING,
-        shares={"stairs": 0.6, "gap": 0.5, "stones": 0.7, "beam": 1.7, "uneven-stones": 0, "mixed": 0, "leap": 2},
-    ),
-    Stage(
-        60_000_000,
-        (0.035, 0.035),
-        (0.005, 0.005),
-        rewards=_RUNNING | {"flight": 0.7, "sprint": 1},
-        shares={"stairs": 0.4, "gap": 0.3, "stones": 0.5, "beam": 1.7, "uneven-stones": 0, "mixed": 0, "leap": 4},
+        shares={"stairs": 0.4, "gap": 0.4, "stones": 0.3, "beam": 4, "uneven-stones": 0.8, "mixed": 0.3, "leap": 4},
     ),
 )

@@ -20,6 +20,7 @@ class Stage(Settings):
     randomness: tuple[Share, Share] = (0.0, 0.0)  # the share of `task.random`'s ranges that is in use
     crowd: Annotated[int, Within(1, 16)] = 1  # a factor on the robots: larger batches are faster, and less noisy
     reference: bool = False  # practise on the reference robot, in place of `task.robot`
+    by_terrain: bool = False  # normalise each terrain's advantages apart, so that high pay on one drowns no other
     rewards: dict[str, NonNegative] = field(default_factory=dict)  # factors on the task's weights
     shares: dict[str, NonNegative] = field(default_factory=dict)  # factors on the curriculum's
     floors: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's

@@ -121,7 +121,7 @@ class Trainer:
         if earlier:
             self.curriculum.inherit(*(torch.cat([state[name] for state in earlier]) for name in ("terrain", "level")))
         terrains = one_hot(self.curriculum.terrain, len(self.curriculum.names)).float()
-        self._groups = terrains.to(self.placement.device) if config.learn.by_terrain else None
+        self._groups = terrains.to(self.placement.device) if self._stage.by_terrain else None
         world_seed, action_seed = self.curriculum.rng.integers(2**62, size=2).tolist()
         environment = Environment(
             task,

@@ -41,6 +41,7 @@ CPU_WEIGHTS = {
     "hard_landing": -2.0,
     "feet_crossing": -10.0,
     "off_beam_centre": -12.0,
+    "beam_balance": -15.0,
     "crouch": -5.0,
     "pelvis_acceleration": -0.05,
     PRIOR: 0.0,
@@ -49,6 +50,7 @@ CPU_WEIGHTS = {
     "leeway": 3.0,
     "run_up": 9.0,
     "leap": 16.0,
+    "reach": 4.0,
 }
 SHARES = {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
 SHARES |= {"beam": 0.15, "uneven-stones": 0.2, "mixed": 0.3, "leap": 0.3}
