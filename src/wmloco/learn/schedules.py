@@ -1,5 +1,7 @@
 """The presets' stages. Their tables are factors on `wmloco.task.config`'s weights and shares."""
 
+from dataclasses import replace
+
 from wmloco.learn.stages import Stage
 
 _PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0, "leap": 0.0}
@@ -89,16 +91,17 @@ CPU_STAGES = (
     ),
 )
 
-_RUNNING = {"run_up": 0.35, "leap": 0.25, "flight": 0.6, "sprint": 0.8, "pelvis_acceleration": 0.0}
+_DRILLS = Stage(
+    98_680_000,
+    (0.025, 0.025),
+    (0.003, 0.003),
+    crowd=2,
+    by_terrain=True,
+    rewards={"run_up": 0.35, "leap": 0.25, "flight": 0.6, "sprint": 0.8, "pelvis_acceleration": 0.0},
+    shares={"stairs": 0.4, "gap": 0.4, "stones": 0.3, "beam": 4, "uneven-stones": 0.8, "mixed": 0.3, "leap": 4},
+)
 LONG_STAGES = (
     *CPU_STAGES,
-    Stage(
-        130_000_000,
-        (0.025, 0.025),
-        (0.003, 0.003),
-        crowd=2,
-        by_terrain=True,
-        rewards=_RUNNING,
-        shares={"stairs": 0.4, "gap": 0.4, "stones": 0.3, "beam": 4, "uneven-stones": 0.8, "mixed": 0.3, "leap": 4},
-    ),
+    _DRILLS,
+    replace(_DRILLS, until=130_000_000, rewards=_DRILLS.rewards | {"reach": 4, "flight": 1.2}, floors={"leap": 5.5}),
 )
