@@ -36,7 +36,6 @@ class LearnConfig(Settings):
     world_model_rate: Positive = 1e-3
     max_gradient_norm: Positive = 1.0
     world_model_weight: NonNegative = 0.005  # at 0, PPO trains the memory instead
-    metre_weight: NonNegative = 0.0  # in its loss, of the depth's error in metres, beside that of the prepared image
     world_model_share: Annotated[float, Within(0.001, 1)] = 0.4  # of the robots, whose sequences it sees in an epoch
 
     def check(self) -> None:

@@ -82,9 +82,7 @@ class Learner(Stateful):
                 losses, mean = self._ppo_losses(batch)
                 loss = losses["surrogate"] + losses["value"] - entropy * self.policy.log_std.sum()
                 if self.policy.world_model and config.world_model_weight:
-                    parts = world_model_loss(
-                        self.policy, rollout, shuffled(robots)[:count], generator, config.metre_weight
-                    )
+                    parts = world_model_loss(self.policy, rollout, shuffled(robots)[:count], generator)
                     loss = loss + config.world_model_weight * sum(parts)
                     losses |= {f"world_model_{name}": part for name, part in parts._asdict().items()}
                 totals["skipped_steps"] += not self.descent.step(loss)

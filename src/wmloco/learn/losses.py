@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import mse_loss
 
 from wmloco.learn.rollout import Rollout
 from wmloco.nets.layers import symlog
@@ -72,25 +71,19 @@ def _at_ticks(rollout: Rollout, ids: Tensor) -> tuple[Tensor, Tensor]:
     return rollout.frame[:-1:STEPS_PER_FRAME, ids], rollout.cue[:-1:STEPS_PER_FRAME, ids]
 
 
-def world_model_loss(
-    policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator, metre_weight: float = 0.0
-) -> WorldModelLoss:
+def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: torch.Generator) -> WorldModelLoss:
     model = policy.world_model
     assert model is not None
     memory, latent, posterior = remembered(policy, rollout, ids, generator)
     prior, predicted = model.prior(memory), model.decode(memory, latent)
     moves_prior = posterior.detach().kl(prior).clamp(min=FREE_NATS).mean()
     moves_posterior = posterior.kl(prior.detach()).clamp(min=FREE_NATS).mean()
-    images = predicted.image.flatten(0, 1), rollout.glimpse.image[:, ids].flatten(0, 1)
-    depth = mse_loss(*images)
-    if metre_weight:
-        depth = depth + metre_weight * mse_loss(*map(policy.observer.metres, images))
     return WorldModelLoss(
         proprioception=(predicted.proprioception - symlog(torch.cat(_at_ticks(rollout, ids), -1)))
         .square()
         .sum(-1)
         .mean(),
-        depth=depth * predicted.image.shape[-1],
+        depth=(predicted.image - rollout.glimpse.image[:, ids]).square().sum(-1).mean(),
         reward=(predicted.reward - rollout.tick_reward[:, ids]).square().mean(),
         kl=PRIOR_KL_WEIGHT * moves_prior + POSTERIOR_KL_WEIGHT * moves_posterior,
     )

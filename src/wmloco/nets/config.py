@@ -17,8 +17,7 @@ Widths = tuple[Width, ...]
 class WorldModelConfig(Settings):
     memory: Width = 128  # h
     latent: Width = 32  # z
-    hidden: Width = 128  # of the layers before the GRU, the prior and the posterior
-    decoder: Widths = ()  # its hidden layers; with none, one of `hidden`
+    hidden: Width = 128  # of the layers before the GRU, the prior, the posterior and the decoder
     feature: Widths = (64,)  # the layers of g(h)
 
     def check(self) -> None:

@@ -97,12 +97,8 @@ class Observer(nn.Module):
         image = _IMAGE_SCALE * symlog((_CAMERA_HEIGHT - depth * self.descent) / _RELIEF)
         return select(mirrored, image.flip(2), image).flatten(1)
 
-    def metres(self, image: Tensor) -> Tensor:
-        """The depths that a prepared image stands for, still reflected if it is. (N, rows, columns)"""
-        height = (_RELIEF * image.sign() * (image.abs() / _IMAGE_SCALE).expm1()).unflatten(1, self.descent.shape)
-        return ((_CAMERA_HEIGHT - height) / self.descent).clamp(camera.NEAR, camera.FAR)
-
     def depth(self, image: Tensor, mirrored: Tensor) -> Tensor:
-        """The inverse of `image`. (N, rows, columns)"""
-        depth = self.metres(image)
-        return select(mirrored, depth.flip(2), depth)
+        """The inverse of `image`, in metres. (N, rows, columns)"""
+        height = (_RELIEF * image.sign() * (image.abs() / _IMAGE_SCALE).expm1()).unflatten(1, self.descent.shape)
+        height = select(mirrored, height.flip(2), height)
+        return ((_CAMERA_HEIGHT - height) / self.descent).clamp(camera.NEAR, camera.FAR)
