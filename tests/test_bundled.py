@@ -30,10 +30,10 @@ def test_the_bundled_policy_has_the_default_config():
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 5e6
 
 
-def test_the_bundled_policy_can_be_trained_on(tmp_path):
-    source = DOCS.parent / "checkpoints" / "bundled.pt"
-    origin = read_checkpoint().origin
-    assert read_checkpoint(source).origin == origin
+def test_the_long_run_can_be_trained_on(tmp_path):
+    source = DOCS.parent / "checkpoints" / "long.pt"
+    _, config, origin, _ = read_checkpoint(source)
+    assert config == make_config("long") and origin.steps >= config.steps
     run = wmloco.train(resume=source, steps=origin.steps + 1, out=tmp_path / "run", quiet=True)
     assert read_checkpoint(run).origin.steps > origin.steps
 

@@ -31,6 +31,7 @@ def train(
 
     Args:
         preset: The settings to start from; by default, cpu. quick is the fastest to a policy, without randomisation.
+            long goes on from cpu with drills for leaps and beams.
         method: ppo is the matched baseline, without the world model.
         config: A TOML file of values to use in place of the preset's; with --resume, of stages to come.
         steps: Stop when the run has this many control steps, summed over robots.

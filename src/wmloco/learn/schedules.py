@@ -103,5 +103,5 @@ _DRILLS = Stage(
 LONG_STAGES = (
     *CPU_STAGES,
     _DRILLS,
-    replace(_DRILLS, until=130_000_000, rewards=_DRILLS.rewards | {"reach": 4, "flight": 1.2}, floors={"leap": 5.5}),
+    replace(_DRILLS, until=111_310_000, rewards=_DRILLS.rewards | {"reach": 4, "flight": 1.2}, floors={"leap": 5.5}),
 )
