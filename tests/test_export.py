@@ -68,6 +68,12 @@ def test_the_file_is_valid_and_says_what_it_is(tiny_onnx):
     assert b".py" not in b"".join(node.SerializeToString() for node in model.graph.node)
 
 
+def test_a_run_sheltered_on_every_terrain_does_not_count_as_randomised():
+    sheltered = dict.fromkeys(tiny_config().task.curriculum.shares, 0.5)
+    assert tiny_config(task={"curriculum": {"exposure": sheltered}}).randomness_at(0) == 0.5
+    assert tiny_config(task={"curriculum": {"exposure": {"beam": 0.5}}}).randomness_at(0) == 1
+
+
 def test_eval_gives_the_same_for_the_file_as_for_the_run(tiny_run, tiny_onnx):
     a, b = (
         wmloco.evaluate(policy, terrains="flat", tiers="easy", episodes=3, stress=True)

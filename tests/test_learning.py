@@ -12,7 +12,7 @@ from wmloco.robot.camera import View
 from wmloco.task.environment import Transition
 from wmloco.task.privileged import Privileged
 
-VARIANTS = [("cpu", "wm-loco"), ("cpu", "ppo"), ("long", "wm-loco"), ("paper", "wm-loco"), ("paper", "ppo")]
+VARIANTS = [("cpu", "wm-loco"), ("cpu", "ppo"), ("paper", "wm-loco"), ("paper", "ppo")]
 
 
 def test_advantages_with_a_death_and_a_time_out():

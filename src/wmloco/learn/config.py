@@ -99,6 +99,12 @@ class Config(Settings):
     def task_at(self, steps: int) -> TaskConfig:
         return self.at(steps).stage.adapt(self.task)
 
+    def randomness_at(self, steps: int) -> float:
+        """The most that any robot meets."""
+        curriculum = self.task_at(steps).curriculum
+        exposures = [curriculum.exposure.get(name, 1.0) for name, share in curriculum.shares.items() if share]
+        return self.at(steps).randomness * max(exposures)
+
     def robots_at(self, steps: int) -> int:
         return self.robots * self.at(steps).stage.crowd
 

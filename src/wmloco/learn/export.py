@@ -67,7 +67,7 @@ def export(policy: str | Path | None = None, *, out: str | Path) -> Path:
     graph = model.graph
     for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         item.ClearField("metadata_props")  # the exporter's notes hold this machine's paths
-    trained_for = max(config.task.commands.speed), config.at(checkpoint.origin.steps).randomness
+    trained_for = max(config.task.commands.speed), config.randomness_at(checkpoint.origin.steps)
     described = card.make_card(config.policy.drive, config.policy.view, *trained_for)
     metadata = {
         "format": card.FORMAT,
