@@ -1,8 +1,10 @@
+import copy
+
 import pytest
 import torch
 
 from helpers import random_sensors, tensor, tiny_config
-from wmloco.learn.losses import advantages, clipped_surrogate, world_model_loss
+from wmloco.learn.losses import advantages, clipped_surrogate, remembered, world_model_loss
 from wmloco.learn.rollout import Collector
 from wmloco.learn.soap import Soap
 from wmloco.learn.trainer import Trainer
@@ -155,6 +157,31 @@ def test_soap_solves_a_correlated_problem_faster_than_adam():
             optimiser.step()
         errors.append(error.item())
     assert errors[0] < 0.2 * errors[1]
+
+
+def test_an_optimiser_that_has_lost_its_state_starts_gently():
+    trainer = Trainer(tiny_config())
+    trainer.iterate()
+    state = trainer.state_dict()
+    slim = copy.deepcopy(state)
+    slim["learner"]["descent"]["state"] = {}
+    whole, cold = (Trainer(tiny_config(), state=each).iterate()["learn/kl"] for each in (state, slim))
+    assert cold < whole / 100
+
+
+def test_the_depth_decoder_learns_metres_and_teaches_the_state_nothing():
+    trainer = Trainer(tiny_config(policy={"world_model": {"depth_decoder": [32]}}))
+    policy, rollout = trainer.policy, trainer.collector.collect(trainer.policy, 5)
+    optimiser = torch.optim.Adam(policy.parameters(), 1e-2)
+    for _ in range(60):
+        optimiser.zero_grad()
+        world_model_loss(policy, rollout, torch.arange(8), trainer.collector.generator).metres.backward()
+        optimiser.step()
+    assert all(("depth_decoder" in name) == (p.grad is not None) for name, p in policy.named_parameters())
+    memory, latent, _ = remembered(policy, rollout, torch.arange(8), None)
+    for mirrored in torch.tensor([[False] * 8, [True] * 8]):
+        seen = policy.observer.depth(rollout.glimpse.image[0], mirrored)
+        assert (policy.decode_depth(memory[0], latent[0], mirrored) - seen).square().mean() < 0.1**2
 
 
 def test_the_saved_policy_is_a_running_mean_of_the_weights():

@@ -4,9 +4,11 @@ import pytest
 import torch
 
 from helpers import random_sensors, tensor
+from wmloco.learn.stages import Stage
 from wmloco.nets.clock import advance_phase, ease_command
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.nets.experts import MixtureOfExperts
+from wmloco.nets.growth import grown
 from wmloco.nets.policy import Policy
 from wmloco.nets.world_model import Gaussian, WorldModel
 from wmloco.presets import PRESETS
@@ -99,9 +101,26 @@ def test_the_clock_stops_with_both_feet_down():
     assert phase.tolist() == pytest.approx([0.5, 0, 0.8], abs=1e-5)
 
 
+def test_the_clock_bends_further_at_a_run():
+    turned = advance_phase(torch.zeros(2), tensor([9, 9]), tensor([[1, 0], [3.5, 0]]))
+    assert (turned / 0.02).tolist() == pytest.approx([1.96, 3.07], abs=0.01)
+
+
+def test_a_policy_that_has_grown_acts_and_decodes_as_before():
+    small = make_policy()
+    stage = Stage(1, more_rows=12, depth_decoder=(8,))
+    large = grown(small, stage.grow(small.config), seed=0).requires_grad_(False)
+    stream = episode(large, 0, 12)
+    cropped = [s._replace(depth=None if s.depth is None else s.depth[:, 12:]) for s in stream]
+    torch.testing.assert_close(targets(large, stream), targets(small, cropped))
+    state = torch.randn(3, 128), torch.randn(3, 32)
+    old, new = small.world_model.decode(*state), large.world_model.decode(*state)
+    torch.testing.assert_close(new._replace(image=new.image[:, 12 * 24 :]), old)
+
+
 def test_a_command_rises_at_once_and_falls_gently():
-    eased = ease_command(tensor([[0, 0.5], [0, 0], [1, 0]]), last_speed=tensor([0.8, 0.01, 0]))
-    torch.testing.assert_close(eased, tensor([[0.77, 0.5], [0, 0], [1, 0]]))
+    eased = ease_command(tensor([[0, 0.5], [0, 0], [1, 0], [1, 0]]), last_speed=tensor([0.8, 0.01, 0, 3]))
+    torch.testing.assert_close(eased, tensor([[0.77, 0.5], [0, 0], [1, 0], [2.91, 0]]))
 
 
 def test_a_lone_invalid_pixel_reads_as_its_neighbours_do():

@@ -40,6 +40,8 @@ def config_file(tmp_path):
     [
         ("cpu", {"stages": [{"until": 720, "randomness": [0, 1]}, FOREVER | {"reference": True}]}),
         ("cpu", {"stages": [{"until": 160, "rewards": {"leap": 0}}, {"until": 320, "shares": {"gap": 3}, "crowd": 2}]}),
+        ("cpu", {"stages": [{"until": 160}, FOREVER | {"more_rows": 4, "depth_decoder": [8]}]}),
+        ("cpu", {"stages": [{"until": 480}, FOREVER | {"more_rows": 4}]}),
         ("paper", {"learn": {"horizon": 10, "epochs": 1, "minibatches": 1}, "prior": {"minibatches": 1}}),
     ],
 )
@@ -140,6 +142,7 @@ def test_a_full_disk_is_named_and_the_last_checkpoint_stays_whole(tiny_run, tmp_
         ("[[stages]]\nuntil = 9\nrewards = {laep = 0}", "did you mean 'leap'"),
         ("[[stages]]\ntarget_kl = [1, 1]", "[stages] until is missing"),
         ("[task.curriculum.shares]\ncombined = 1", "for evaluation only"),
+        ("[[stages]]\nuntil = 9\nmore_rows = 13", "more_rows must be"),
         ("version = 2", "config version 2"),
     ],
 )

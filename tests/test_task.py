@@ -129,10 +129,9 @@ def test_the_next_gap_and_the_nearest_beam():
 
 
 def test_a_leaps_overshoot_is_that_of_a_thrown_ball():
-    robot = placed([[1.2, 0, 0.6, *STANDING[3:]]]).read()
-    robot.velocity_w[0] = tensor([3.0, 0, 9.81 / 4])  # back at this height in 0.5 s, at x = 2.7
-    ahead = look_ahead(tensor([build_course([Flat(1.0), Gap(2.0)]).boxes]), robot.position_w[:, 0])
-    assert ahead.overshoot(robot, torch.zeros(1)).item() == pytest.approx(-0.3, abs=1e-5)
+    velocity = tensor([[3.0, 0, 9.81 / 4]])  # back at this height in 0.5 s, at x = 2.7
+    ahead = look_ahead(tensor([build_course([Flat(1.0), Gap(2.0)]).boxes]), tensor([1.2]))
+    assert ahead.overshoot(tensor([0.6]), velocity).item() == pytest.approx(-0.3, abs=1e-5)
 
 
 def test_exposure_scales_each_robots_randomness():

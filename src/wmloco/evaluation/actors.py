@@ -29,8 +29,8 @@ class Actor(Protocol):
 
 class TorchActor:
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.policy, config = checkpoint.policy, checkpoint.config
-        self.drive, self.view, self.about = config.policy.drive, config.policy.view, checkpoint.about
+        self.policy, config = checkpoint.policy, checkpoint.policy.config
+        self.drive, self.view, self.about = config.drive, config.view, checkpoint.about
 
     def begin(self, robots: int) -> None:
         self.carry = self.policy.initial_carry(robots)

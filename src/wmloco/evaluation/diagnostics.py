@@ -88,7 +88,7 @@ def record(checkpoint: Checkpoint, episodes: int, seed: int) -> Recording:
 def _posterior(policy: Policy, model: WorldModel, seen: Recording) -> dict[str, Any]:
     """All but the curves leave out the first tick, at which the memory is still empty."""
     decoded = model.decode(seen.memory, seen.latent)
-    depth = (_depth(policy, decoded.image, seen.mirrored) - seen.depth).square()
+    depth = (_depth(policy, seen.memory, seen.latent, seen.mirrored) - seen.depth).square()
     body = (decoded.proprioception[..., : policy.observer.frame_size] - seen.proprioception).square()
     warm = seen.running & (torch.arange(len(depth)) > 0)[:, None]
     by_terrain = zip(PAPER_TERRAINS, *(v.chunk(len(PAPER_TERRAINS), dim=1) for v in (depth, warm)), strict=True)
@@ -115,17 +115,15 @@ def _open_loop(policy: Policy, model: WorldModel, seen: Recording) -> dict[str, 
     for ahead in range(1, min(HORIZON, ticks - 2) + 1):
         later = Recording(*(values[1 + ahead :] for values in seen))
         count, flipped = len(later.running), later.flipped.flatten()
-        decoded = []
         for index, actions in enumerate((later.actions, other[1 + ahead :])):
             memory, latent = (values[:count].flatten(0, 1) for values in states[index])
             memory = model.remember(memory, latent, actions.flatten(0, 1), torch.zeros_like(flipped), flipped)
             memory = memory.unflatten(0, (count, robots))
             states[index] = memory, model.prior(memory).mean
-            decoded.append(model.decode(*states[index]))
-        guesses = *(_depth(policy, each.image, later.mirrored) for each in decoded), seen.depth[1 : 1 + count]
+        guesses = *(_depth(policy, *state, later.mirrored) for state in states), seen.depth[1 : 1 + count]
         for name, guess in zip(found, guesses, strict=False):
             found[name].append(_mean((guess - later.depth).square(), later.running))
-        pairs = torch.stack([decoded[0].reward, later.reward])[:, later.running]
+        pairs = torch.stack([model.decode(*states[0]).reward, later.reward])[:, later.running]
         found["reward_correlation"].append(_number(pairs.corrcoef()[0, 1]) if pairs.shape[1] > 2 else None)
     return found
 
@@ -134,8 +132,9 @@ def _normalised(depth: Tensor) -> Tensor:
     return ((depth - camera.NEAR) / (camera.FAR - camera.NEAR)).clamp(0, 1)
 
 
-def _depth(policy: Policy, image: Tensor, mirrored: Tensor) -> Tensor:
-    return _normalised(policy.observer.depth(image.flatten(0, 1), mirrored.flatten())).unflatten(0, mirrored.shape)
+def _depth(policy: Policy, memory: Tensor, latent: Tensor, mirrored: Tensor) -> Tensor:
+    depth = policy.decode_depth(*(values.flatten(0, 1) for values in (memory, latent, mirrored)))
+    return _normalised(depth).unflatten(0, mirrored.shape)
 
 
 def _mean(errors: Tensor, mask: Tensor) -> float | None:

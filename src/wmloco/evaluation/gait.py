@@ -12,7 +12,7 @@ from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.task.environment import Environment
 from wmloco.terrain.course import Course
 
-_WEIGHT = 9.81 * g1.MASS
+_WEIGHT = g1.GRAVITY * g1.MASS
 _PEAK_TORQUE = torch.tensor(motors.PEAK_TORQUE, dtype=torch.float32)
 
 

@@ -16,6 +16,7 @@ from wmloco.errors import WmlocoError
 from wmloco.files import BUNDLED, about, write_atomically
 from wmloco.learn.config import Config
 from wmloco.learn.origin import Origin
+from wmloco.nets.config import PolicyConfig
 from wmloco.nets.policy import Policy
 from wmloco.settings import from_table
 
@@ -42,7 +43,9 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         "version": VERSION,
         "config": dataclasses.asdict(checkpoint.config),
         "origin": dataclasses.asdict(checkpoint.origin),
-        "policy": checkpoint.policy.state_dict(),
+        "shape": dataclasses.asdict(checkpoint.policy.config),  # a stage may have grown it
+        # Rounding to half precision moves a weight far less than one update does. `training` keeps all the digits.
+        "policy": {name: weights.half() for name, weights in checkpoint.policy.state_dict().items()},
         "training": checkpoint.training,
     }
     data = io.BytesIO()
@@ -67,7 +70,7 @@ def read_checkpoint(source: str | Path | None = None) -> Checkpoint:
         with refusing_misfits():
             config = from_table(Config, contents["config"])
             with torch.random.fork_rng(devices=[]):
-                policy = Policy(config.policy)
+                policy = Policy(from_table(PolicyConfig, contents["shape"]))
             policy.load_state_dict(contents["policy"])
             if not all(weights.isfinite().all() for weights in policy.parameters()):
                 raise WmlocoError("the policy's weights are not all finite")

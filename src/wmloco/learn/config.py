@@ -78,6 +78,9 @@ class Config(Settings):
         ends = [stage.until for stage in self.stages]
         if not ends or ends != sorted(set(ends)):
             raise WmlocoError("stages needs at least one stage, and each one's until must be greater than the last's")
+        rows = [stage.more_rows for stage in self.stages]
+        if rows != sorted(rows) or rows[-1] > self.policy.view.rows[0]:
+            raise WmlocoError(f"a stage's more_rows must be from the last one's to {self.policy.view.rows[0]}")
         for stage in self.stages:
             for kind, names, known in (
                 ("reward term", stage.rewards, self.task.rewards),
@@ -98,6 +101,9 @@ class Config(Settings):
 
     def task_at(self, steps: int) -> TaskConfig:
         return self.at(steps).stage.adapt(self.task)
+
+    def policy_at(self, steps: int) -> PolicyConfig:
+        return self.at(steps).stage.grow(self.policy)
 
     def randomness_at(self, steps: int) -> float:
         """The most that any robot meets."""

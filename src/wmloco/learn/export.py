@@ -49,7 +49,8 @@ def export(policy: str | Path | None = None, *, out: str | Path) -> Path:
     check_writable(out)
     checkpoint = read_checkpoint(policy)
     config, step = checkpoint.config, _Step(checkpoint.policy.requires_grad_(False)).eval()
-    shapes = sensor_shapes(config.policy.view).values()
+    view = checkpoint.policy.config.view
+    shapes = sensor_shapes(view).values()
     sensors = (torch.ones(7, dtype=torch.bool), *(torch.ones(7, *shape) for shape in shapes))
     batch = {0: torch.export.Dim("robots")}
     with _quietly():
@@ -68,7 +69,7 @@ def export(policy: str | Path | None = None, *, out: str | Path) -> Path:
     for item in (model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         item.ClearField("metadata_props")  # the exporter's notes hold this machine's paths
     trained_for = max(config.task.commands.speed), config.randomness_at(checkpoint.origin.steps)
-    described = card.make_card(config.policy.drive, config.policy.view, *trained_for)
+    described = card.make_card(config.policy.drive, view, *trained_for)
     metadata = {
         "format": card.FORMAT,
         "version": str(card.VERSION),

@@ -15,6 +15,8 @@ from wmloco.learn.losses import advantages, clipped_surrogate, log_probability, 
 from wmloco.learn.rollout import Rollout
 from wmloco.learn.stages import Point
 from wmloco.learn.team import Team
+from wmloco.nets.config import PolicyConfig
+from wmloco.nets.growth import grown
 from wmloco.nets.layers import mlp
 from wmloco.nets.observation import CUE_SIZE
 from wmloco.nets.policy import Policy
@@ -25,6 +27,7 @@ from wmloco.task.endings import Ending, is_failure
 
 VALUE_SCALE = 5.0  # the critic's output is in units of this much return
 _RATE_LIMITS = (1e-5, 2e-3)
+_WARM_UP = 30  # updates: at full rate, the first steps of an optimiser with no state wreck a trained policy
 
 
 class Batch(NamedTuple):
@@ -41,6 +44,7 @@ class Batch(NamedTuple):
     log_probability: Tensor
     advantage: Tensor
     target: Tensor
+    weight: Tensor  # of the value's error
     valid: Tensor
 
 
@@ -57,15 +61,19 @@ class Learner(Stateful):
         if self.critic:
             self.critic.to(policy.log_std.device)
         self.rate, self.updates = config.learning_rate, 0
+        self.warming = 0  # updates until the rates are back in full
         self.average = copy.deepcopy(policy).requires_grad_(False)
-        groups = {
-            "encoders": [*policy.depth_encoder.parameters(), *policy.proprioception_encoder.parameters()],
-            "world_model": list(policy.world_model.parameters()) if policy.world_model else [],
-            "critic": list(self.critic.parameters()) if self.critic else [],
-        }
-        taken = {parameter for group in groups.values() for parameter in group}
-        groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
-        self.descent = Descent(groups, config.optimiser, config.max_gradient_norm, team)
+        self.descent = self._new_descent(team)
+
+    def grow(self, shape: PolicyConfig, seed: int) -> None:
+        self.policy, self.average = (grown(policy, shape, seed) for policy in (self.policy, self.average))
+        self.average.requires_grad_(False)
+        self.descent, self.warming = self._new_descent(self.descent.team), _WARM_UP
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        if self.updates and not state["descent"]["state"]:
+            self.warming = _WARM_UP
 
     def update(
         self, rollout: Rollout, point: Point, generator: torch.Generator, groups: Tensor | None = None
@@ -91,7 +99,8 @@ class Learner(Stateful):
         with torch.no_grad():
             std = self.policy.log_std.exp()
             kl = self._team_mean(Gaussian(batch.mean, rollout.std).kl(Gaussian(mean, std)), batch.valid).item()
-        factor = min(max((target_kl / max(kl, 1e-9)) ** 0.2, 0.6), 1.15)
+        factor = min(max((target_kl / max(kl, 1e-9)) ** 0.2, 0.6), 1.0 if self.warming else 1.15)
+        self.warming = max(self.warming - 1, 0)
         self.rate = min(max(self.rate * factor, _RATE_LIMITS[0]), _RATE_LIMITS[1])
         self._update_average()
         means = {name: float(total) for name, total in totals.items()}
@@ -101,7 +110,8 @@ class Learner(Stateful):
     def prepare(self, rollout: Rollout, groups: Tensor | None = None) -> Batch:
         """The whole rollout as ticks, with advantages and value targets.
 
-        Advantages are normalised within each of the `groups` (N, G), one-hot; by default, over all robots.
+        Advantages are normalised within each of the `groups` (N, G), one-hot; by default, over all robots. The
+        critic's errors are scaled likewise, or it would spend itself on the group that is paid most.
         """
         reward, ending, valid, _ = rollout.transition
         if self.critic:
@@ -114,13 +124,16 @@ class Learner(Stateful):
         ended = (ending != Ending.NONE) | torch.cat([~valid[1:], valid.new_zeros(1, valid.shape[1])])
         advantage = advantages(reward, value, is_failure(ending), ended, self.config.discount, self.config.trace_decay)
         centred = advantage - self._team_mean(advantage, valid, groups)
+        variance = self._team_mean(centred.square(), valid, groups)
+        weight = (1 / (variance + 1e-8)).expand_as(centred)
         steps = [
             *(values[:-1] for values in (rollout.frame, rollout.past, rollout.cue, rollout.privileged)),
             rollout.mean,
             rollout.action,
             log_probability(rollout.action, rollout.mean, rollout.std.log()),
-            centred / (self._team_mean(centred.square(), valid, groups).sqrt() + 1e-8),
+            centred / (variance.sqrt() + 1e-8),
             (advantage + value[:-1]) / VALUE_SCALE,
+            torch.ones_like(weight) if groups is None else weight / self._team_mean(weight, valid),
             valid,
         ]
         by_tick = (values.unflatten(0, (-1, STEPS_PER_FRAME)).transpose(1, 2).flatten(0, 1) for values in steps)
@@ -134,6 +147,17 @@ class Learner(Stateful):
         mean = outputs[..., : policy.observer.action_size]
         value = self._privileged_value(batch.frame, batch.cue, batch.privileged) if self.critic else outputs[..., -1]
         return mean, (log_probability(batch.action, mean, policy.log_std) - batch.log_probability).exp(), value
+
+    def _new_descent(self, team: Team) -> Descent:
+        policy = self.policy
+        groups = {
+            "encoders": [*policy.depth_encoder.parameters(), *policy.proprioception_encoder.parameters()],
+            "world_model": list(policy.world_model.parameters()) if policy.world_model else [],
+            "critic": list(self.critic.parameters()) if self.critic else [],
+        }
+        taken = {parameter for group in groups.values() for parameter in group}
+        groups["policy"] = [parameter for parameter in policy.parameters() if parameter not in taken]
+        return Descent(groups, self.config.optimiser, self.config.max_gradient_norm, team)
 
     def _minibatches(self, rollout: Rollout, samples: Batch, shuffled: Callable[[int], Tensor]) -> Iterator[Batch]:
         """Ticks at random. But a memory with no loss of its own is trained by PPO, through whole sequences."""
@@ -153,7 +177,10 @@ class Learner(Stateful):
     def _ppo_losses(self, batch: Batch) -> tuple[dict[str, Tensor], Tensor]:
         mean, ratio, value = self.evaluate(batch)
         surrogate = _mean(clipped_surrogate(ratio, batch.advantage, self.config.clip), batch.valid)
-        return {"surrogate": surrogate, "value": _mean((value - batch.target).square(), batch.valid)}, mean
+        return {
+            "surrogate": surrogate,
+            "value": _mean(batch.weight * (value - batch.target).square(), batch.valid),
+        }, mean
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -172,7 +199,8 @@ class Learner(Stateful):
             "critic": config.critic_rate * settling,
             "world_model": config.world_model_rate * settling if config.world_model_weight else self.rate,
         }
-        self.descent.set_rates(rates)
+        warmth = (1 - self.warming / (_WARM_UP + 1)) ** 2
+        self.descent.set_rates({name: warmth * rate for name, rate in rates.items()})
 
     def _team_mean(self, values: Tensor, valid: Tensor, groups: Tensor | None = None) -> Tensor:
         """Of `values` (T, N): the mean over all ranks, or with `groups`, that of each robot's group. (N,)"""

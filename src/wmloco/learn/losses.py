@@ -44,6 +44,7 @@ class WorldModelLoss(NamedTuple):
     depth: Tensor
     reward: Tensor
     kl: Tensor  # weighted and floored
+    metres: Tensor  # of the depth decoder; 0 without one
 
 
 def remembered(
@@ -86,4 +87,14 @@ def world_model_loss(policy: Policy, rollout: Rollout, ids: Tensor, generator: t
         depth=(predicted.image - rollout.glimpse.image[:, ids]).square().sum(-1).mean(),
         reward=(predicted.reward - rollout.tick_reward[:, ids]).square().mean(),
         kl=PRIOR_KL_WEIGHT * moves_prior + POSTERIOR_KL_WEIGHT * moves_posterior,
+        metres=_error_in_metres(policy, memory, posterior.mean, rollout.glimpse.image[:, ids]),
     )
+
+
+def _error_in_metres(policy: Policy, memory: Tensor, latent: Tensor, image: Tensor) -> Tensor:
+    if not policy.config.world_model.depth_decoder:
+        return image.new_zeros(())
+    memory, latent, image = (values.detach().flatten(0, 1) for values in (memory, latent, image))
+    as_seen = torch.zeros_like(image[:, 0], dtype=torch.bool)
+    error = policy.decode_depth(memory, latent, as_seen) - policy.observer.depth(image, as_seen)
+    return error.square().sum(dim=(1, 2)).mean()

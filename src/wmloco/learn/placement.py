@@ -49,7 +49,7 @@ def bytes_per_robot(config: Config) -> float:
 
     For the cpu preset it is about a third more than `bench` measures.
     """
-    policy, learn = config.policy, config.learn
+    policy, learn = config.policy_at(config.steps), config.learn
     world, frame = policy.world_model, 6 + 2 * policy.drive.sensed + policy.drive.driven
     stored = policy.history * frame + 200 + (policy.view.pixels + world.memory + policy.shared_layer) / STEPS_PER_FRAME
     encoders = (*policy.proprioception_encoder, *policy.history_encoder, *policy.critic_layers, policy.shared_layer)

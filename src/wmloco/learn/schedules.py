@@ -6,7 +6,7 @@ from wmloco.learn.stages import Stage
 
 _PAPER_TERRAINS = {"beam": 0.0, "uneven-stones": 0.0, "mixed": 0.0, "leap": 0.0}
 _PLAIN = dict.fromkeys(
-    ("run_up", "leap", "leeway", "sprint", "flight", "reach", "beam_balance", "pelvis_acceleration"), 0.0
+    ("run_up", "leap", "leeway", "sprint", "flight", "reach", "limbo", "beam_balance", "pelvis_acceleration"), 0.0
 )
 
 
@@ -91,17 +91,58 @@ CPU_STAGES = (
     ),
 )
 
+# New skills come much faster without randomisation. A leap of 2 m needs a sprint, and a sprint a view of the edge ahead.
 _DRILLS = Stage(
     98_680_000,
     (0.025, 0.025),
     (0.003, 0.003),
     crowd=2,
     by_terrain=True,
-    rewards={"run_up": 0.35, "leap": 0.25, "flight": 0.6, "sprint": 0.8, "pelvis_acceleration": 0.0},
+    rewards={"run_up": 0.35, "leap": 0.25, "flight": 0.6, "sprint": 0.8, "pelvis_acceleration": 0.0, "limbo": 0.0},
     shares={"stairs": 0.4, "gap": 0.4, "stones": 0.3, "beam": 4, "uneven-stones": 0.8, "mixed": 0.3, "leap": 4},
+)
+_LEAPS = replace(
+    _DRILLS, until=111_310_000, rewards=_DRILLS.rewards | {"reach": 4, "flight": 1.2}, floors={"leap": 5.5}
+)
+_SPRINTING = {"run_up": 0.2, "leap": 0.05, "flight": 0.8, "sprint": 2, "reach": 3}
+_SPRINTS = replace(
+    _LEAPS,
+    until=150_510_000,
+    more_rows=12,
+    rewards=_SPRINTING | {"pelvis_acceleration": 0.0},
+    shares=_DRILLS.shares | {"beam": 0.8, "uneven-stones": 0.4, "leap": 7},
+)
+_EVERYTHING = replace(
+    _SPRINTS,
+    until=195_600_000,
+    target_kl=(0.022, 0.0204),
+    entropy=(0.001, 0.00088),
+    randomness=(0.6, 0.75),
+    crowd=3,
+    depth_decoder=(256, 256),
+    rewards=_SPRINTING,
+    shares={"stairs": 0.9, "gap": 0.9, "stones": 0.8, "beam": 3.4, "leap": 3.6},
+    floors={"gap": 3.2, "leap": 7},
+    exposure={"beam": 0.3, "leap": 0.15},
+)
+_CALMER = replace(
+    _EVERYTHING,
+    until=211_640_000,
+    target_kl=(0.02, 0.0190),
+    entropy=(0.0002, 0.0002),
+    randomness=(0.8, 0.90),
+    rewards=_SPRINTING | {"leap": 0.1, "flight": 0.2},
+    shares=_EVERYTHING.shares | {"gap": 1.8, "stairs": 0.7, "stones": 1},
+    floors={"gap": 3.6, "leap": 7},
 )
 LONG_STAGES = (
     *CPU_STAGES,
     _DRILLS,
-    replace(_DRILLS, until=111_310_000, rewards=_DRILLS.rewards | {"reach": 4, "flight": 1.2}, floors={"leap": 5.5}),
+    _LEAPS,
+    replace(_SPRINTS, until=129_710_000, rewards=_SPRINTS.rewards | {"limbo": 0.0, "pelvis_tilt": 3, "crouch": 2}),
+    _SPRINTS,
+    replace(_SPRINTS, until=182_430_000, entropy=(0.0015, 0.0015)),
+    _EVERYTHING,
+    _CALMER,
+    replace(_CALMER, until=262_000_000, target_kl=(0.018, 0.004), randomness=(1, 1), reference=True),
 )

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, NamedTuple
 
+from wmloco.nets.config import PolicyConfig, Widths
+from wmloco.robot.camera import Row
 from wmloco.settings import NonNegative, Positive, Real, Settings, Share, Within
 from wmloco.task.config import TaskConfig
 
@@ -26,6 +28,8 @@ class Stage(Settings):
     floors: dict[str, Real] = field(default_factory=dict)  # in place of the curriculum's
     ceilings: dict[str, Real] = field(default_factory=dict)
     exposure: dict[str, Share] = field(default_factory=dict)
+    more_rows: Row = 0  # on top of the policy's view
+    depth_decoder: Widths = ()  # in place of the world model's
 
     def practises_as(self, other: "Stage") -> bool:
         """Whether the two differ only in what can change while episodes go on."""
@@ -44,6 +48,12 @@ class Stage(Settings):
         return replace(
             task, robot="reference" if self.reference else task.robot, curriculum=curriculum, rewards=rewards
         )
+
+    def grow(self, policy: PolicyConfig) -> PolicyConfig:
+        top, bottom = policy.view.rows
+        view, model = replace(policy.view, rows=(top - self.more_rows, bottom)), policy.world_model
+        model = replace(model, depth_decoder=self.depth_decoder or model.depth_decoder)
+        return replace(policy, view=view, world_model=model)
 
 
 class Point(NamedTuple):

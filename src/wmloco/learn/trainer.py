@@ -47,7 +47,7 @@ class Trainer:
         device = self.placement.device
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
-            self.policy = Policy(config.policy).to(device)
+            self.policy = Policy(config.policy_at(self.task_since)).to(device)
             self._start_robots([rank["curriculum"] for rank in state["ranks"]] if state else None)
             environment = self.collector.environment
             privileged = environment.privileged().flatten(environment.running)
@@ -75,6 +75,9 @@ class Trainer:
         point = config.at(self.steps)
         if not point.stage.practises_as(self._stage):
             self.task_since = self.steps
+            if (shape := config.policy_at(self.steps)) != self.policy.config:
+                self.learner.grow(shape, config.seed)
+                self.policy = self.learner.policy
             self._start_robots([self.curriculum.state_dict()])
         self.collector.environment.dice.randomness = point.randomness
         rollout = self.collector.collect(self.policy, config.learn.horizon)
@@ -126,7 +129,7 @@ class Trainer:
         environment = Environment(
             task,
             config.policy.drive,
-            config.policy.view,
+            self.policy.config.view,
             self.curriculum,
             self.robots,
             world_seed,

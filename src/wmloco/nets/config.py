@@ -19,6 +19,7 @@ class WorldModelConfig(Settings):
     latent: Width = 32  # z
     hidden: Width = 128  # of the layers before the GRU, the prior, the posterior and the decoder
     feature: Widths = (64,)  # the layers of g(h)
+    depth_decoder: Widths = ()  # hidden layers of a second decoder, of depth in metres, which teaches the state nothing
 
     def check(self) -> None:
         if not self.feature:

@@ -163,6 +163,16 @@ class Policy(nn.Module):
             torch.cat([self.proprioception_encoder(frame), self.history_encoder(past), cue], -1), context
         )
 
+    def decode_depth(self, memory: Tensor, latent: Tensor, mirrored: Tensor) -> Tensor:
+        """The depth image, in metres, that states (N, ...) of the world model stand for. (N, rows, columns)"""
+        model, observer = self.world_model, self.observer
+        assert model is not None
+        if model.depth_decoder is None:
+            return observer.depth(model.decode(memory, latent).image, mirrored)
+        change = model.depth_decoder(torch.cat([memory, latent], dim=1))
+        depth = observer.depth(torch.zeros_like(change), mirrored) + change.unflatten(1, self.config.view.shape)
+        return select(mirrored, depth.flip(2), depth)
+
     def _tick(self, carry: Carry, glimpse: Glimpse, frame: Tensor, cue: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         depth_feature, memory, latent = self.encode_depth(glimpse.image), carry.memory, carry.latent
         if self.world_model:

@@ -49,6 +49,7 @@ class WorldModel(nn.Module):
         self.prior_layers = mlp(memory, [config.hidden, 2 * latent])
         self.posterior_layers = mlp(memory + embedding, [config.hidden, 2 * latent])
         self.decoder = mlp(memory + latent, [config.hidden, sum(self.outputs)])
+        self.depth_decoder = mlp(memory + latent, [*config.depth_decoder, pixels]) if config.depth_decoder else None
         parity = torch.cat([torch.where(torch.arange(size) < size // 2, 1.0, -1.0) for size in self.sizes])
         self.register_buffer("parity", parity, persistent=False)
 

@@ -70,6 +70,7 @@ LEG_JOINTS = 12
 LEG_AND_WAIST_JOINTS = 15
 TORSO = "waist_pitch"
 MASS = sum(link.mass for link in LINKS)
+GRAVITY = 9.81  # m/s², as in MuJoCo
 JOINT_RANGE = np.array([link.range for link in LINKS[1:]])
 
 # A pose reflected from left to right is pose[MIRROR_JOINT] * MIRROR_SIGN.

@@ -43,7 +43,7 @@ class SingleRobot:
         held = np.array([1, 1, self.hoist == "raised", 1, 1, 1]) * (self.hoist != "off")
         pose = batch.qpos[0]
         error = np.concatenate([self._hook - pose[:3], -2 * np.sign(pose[3]) * pose[4:7]])
-        batch.qfrc_applied[0, :6] = held * (_STIFFNESS * error + [0, 0, 9.81 * g1.MASS, 0, 0, 0])
+        batch.qfrc_applied[0, :6] = held * (_STIFFNESS * error + [0, 0, g1.GRAVITY * g1.MASS, 0, 0, 0])
         batch.expand("dof_damping")[0, :6] = held * _DAMPING
         self._physics.step(self._target, self.boxes, torch.ones(1, dtype=torch.bool))
         return self._physics.read()

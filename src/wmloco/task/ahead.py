@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from wmloco.sim.state import RobotState
+from wmloco.robot.g1 import GRAVITY
 from wmloco.terrain.course import ROLE, X0, X1, Y0, Y1, Role
 
-_GRAVITY = 9.81
-_LANDING_HEIGHT = 0.6  # of the pelvis, with the leading foot out in front
+_LANDING_HEIGHT = 0.6  # of the pelvis or the centre of mass, with the leading foot out in front
 
 
 @dataclass
@@ -22,11 +21,16 @@ class Ahead:
     beam_y: Tensor  # of its centre line
     beam_width: Tensor
 
-    def overshoot(self, robot: RobotState, support_height: Tensor) -> Tensor:
-        """How far past the gap's far edge the pelvis would come down, if it flew freely from here."""
-        forward, _, up = robot.velocity_w.unbind(1)
-        drop = robot.position_w[:, 2] - support_height - _LANDING_HEIGHT
-        seconds = (up + (up.square() + 2 * _GRAVITY * drop).clamp(min=0).sqrt()).clamp(min=0) / _GRAVITY
+    @property
+    def at_beam(self) -> Tensor:
+        """On a beam, or within a stride of it."""
+        return self.beam_distance < 0.8
+
+    def overshoot(self, height: Tensor, velocity_w: Tensor) -> Tensor:
+        """How far past the gap's far edge a body at this height would come down, if it flew freely from here."""
+        forward, _, up = velocity_w.unbind(1)
+        drop = height - _LANDING_HEIGHT
+        seconds = (up + (up.square() + 2 * GRAVITY * drop).clamp(min=0).sqrt()).clamp(min=0) / GRAVITY
         return self.past_edge + forward * seconds - self.gap_width
 
 

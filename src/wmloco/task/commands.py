@@ -17,7 +17,7 @@ _YAW_GAIN = 2.0
 _SLOWEST = 0.25
 _PAUSE_STARTS, _PAUSE_LASTS = (0.5, 6.0), (1.0, 2.5)  # seconds
 RUN = 1.2  # m/s; any faster command is a run
-_RUN_GAIN, _FASTEST = 0.8, 3.0  # a run is at RUN + _RUN_GAIN × the gap's width
+_RUN_SPEED, _RUN_GAIN, _FASTEST = 2.2, 0.8, 3.8  # a run is at _RUN_SPEED + _RUN_GAIN × the gap's width
 _RUN_UP = 6.0  # metres: longer than any platform before such a gap in training, so its onset does not mark the edge
 
 
@@ -55,7 +55,7 @@ class Commands(Stateful):
 
     def update(self, robot: RobotState, age: Tensor, ahead: Ahead) -> None:
         run = (ahead.gap_width > self.widest_walked) & (ahead.past_edge > -_RUN_UP)
-        speed = torch.where(run, (RUN + _RUN_GAIN * ahead.gap_width).clamp(max=_FASTEST), self.speed)
+        speed = torch.where(run, (_RUN_SPEED + _RUN_GAIN * ahead.gap_width).clamp(max=_FASTEST), self.speed)
         moving = (age < self.pause[:, 0]) | (age >= self.pause[:, 1]) | (run & (self.pause[:, 0] > 0))
         self.heading_error = heading_error(robot, self.aim_x) * moving
         paused = torch.stack([torch.zeros_like(self.speed), self.pause_yaw_rate], dim=1)

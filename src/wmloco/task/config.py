@@ -51,6 +51,7 @@ CPU_WEIGHTS = {
     "run_up": 9.0,
     "leap": 16.0,
     "reach": 4.0,
+    "limbo": -20.0,
 }
 SHARES = {"flat": 0.02, "stairs": 0.32, "gap": 0.3, "stones": 0.36}
 SHARES |= {"beam": 0.15, "uneven-stones": 0.2, "mixed": 0.3, "leap": 0.3}

@@ -61,6 +61,11 @@ class Moment:
         return (self.robot.foot_position_w - self.before.foot_position_w) / CONTROL_DT
 
     @cached_property
+    def mass_velocity_w(self) -> Tensor:
+        """Of the centre of mass. (N, 3)"""
+        return (self.robot.centre_of_mass_w - self.before.centre_of_mass_w) / CONTROL_DT
+
+    @cached_property
     def stance_width(self) -> Tensor:
         """How far the left foot is to the left of the right one. (N,)"""
         feet = self.robot.foot_position_w

@@ -42,7 +42,7 @@ def privileged_values(
     height = position[:, 2] - support_height
     even = [2 * velocity[:, 0] - 1, 2 * velocity[:, 2], 5 * (height - 0.72), heading.cos() - 1, episodes.stalled]
     past_edge, width, beam_y = ahead.past_edge, ahead.gap_width, ahead.beam_y
-    at_beam, overshoot = ahead.beam_distance < 0.8, ahead.overshoot(robot, support_height)
+    at_beam, overshoot = ahead.at_beam, ahead.overshoot(height, velocity)
     even += [width, (past_edge.clamp(min=-3) / 3 + 1) * width, *luck.unbind(1)]
     even += [(2 * overshoot.clamp(-1, 0.5) + 2) * (width > 0.3), at_beam * 0.2 / ahead.beam_width]
     odd = [2 * velocity[:, 1], 2 * position[:, 1], 2 * heading.sin()]

@@ -16,7 +16,7 @@ _FOOT_PHASE = Constant([0.0, 0.5])
 
 
 def _should_stand_on(now: Moment) -> Tensor:
-    share = STANCE_SHARE - _SHORTER_STANCE * (now.command[:, :1] - 1).clamp(min=0)
+    share = STANCE_SHARE - _SHORTER_STANCE * (now.command[:, :1] - 1).clamp(0, 1.6)
     return (now.control.phase[:, None] + _FOOT_PHASE.beside(now.boxes)) % 1 < share
 
 
@@ -67,10 +67,9 @@ def off_beam_centre(now: Moment) -> Tensor:
 
 @reward_term
 def beam_balance(now: Moment) -> Tensor:
-    """Within 0.8 m of a beam: metres, up to 0.2, from its centre line to where a foot would have to stop the sway."""
-    y, earlier = now.robot.centre_of_mass_w[:, 1], now.before.centre_of_mass_w[:, 1]
-    capture_point = y + _FALL_TIME * (y - earlier) / CONTROL_DT
-    return (capture_point - now.ahead.beam_y).abs().clamp(max=0.2) * (now.ahead.beam_distance < 0.8)
+    """At a beam: metres, up to 0.2, from its centre line to where a foot would have to stop the sway."""
+    capture_point = now.robot.centre_of_mass_w[:, 1] + _FALL_TIME * now.mass_velocity_w[:, 1]
+    return (capture_point - now.ahead.beam_y).abs().clamp(max=0.2) * now.ahead.at_beam
 
 
 @reward_term
@@ -112,6 +111,15 @@ def sprint(now: Moment) -> Tensor:
 
 
 @reward_term
+def limbo(now: Moment) -> Tensor:
+    """In a run-up: radians of backward lean beyond 0.2, and 4 for each metre by which the pelvis is below 68 cm."""
+    w, x, y, z = now.robot.orientation.unbind(1)
+    lean, height = 2 * (x * z - w * y), now.robot.position_w[:, 2] - now.support_height
+    running_up = (now.command[:, 0] > RUN) & (now.ahead.past_edge < 0)
+    return ((lean - 0.2).clamp(min=0) + 4 * (0.68 - height).clamp(min=0)) * running_up
+
+
+@reward_term
 def flight(now: Moment) -> Tensor:
     """1 with both feet in the air, when told to run or over a gap; and there, the pelvis's upward speed too.
 
@@ -145,9 +153,12 @@ def leap(now: Moment) -> Tensor:
 
 @reward_term
 def reach(now: Moment) -> Tensor:
-    """From 0.3 m before a gap: the speed, times how nearly a free flight from here would clear it.
+    """From 0.3 m before a gap: the speed, times how nearly the centre of mass would clear it in free flight.
 
     It pays by the metre, so neither lingering nor leaping farther than the gap needs earns more.
     """
-    enough = (1 + (now.ahead.overshoot(now.robot, now.support_height) + 0.1) / 0.8).clamp(0, 1)
-    return now.robot.velocity_w[:, 0] * enough * _at_gap(now) * (now.ahead.past_edge > -0.3)
+    centre, velocity = now.robot.centre_of_mass_w, now.mass_velocity_w
+    lead = centre[:, 0] - now.robot.position_w[:, 0]
+    overshoot = lead + now.ahead.overshoot(centre[:, 2] - now.support_height, velocity)
+    enough = (1 + (overshoot + 0.1) / 0.8).clamp(0, 1)
+    return velocity[:, 0] * enough * _at_gap(now) * (now.ahead.past_edge > -0.3)

@@ -62,8 +62,7 @@ class Playback:
         self.expert_weights = actor.decision.expert_weights[0].tolist()
         if model and actor.decision.glimpse:
             for name, latent in (("reconstruction", carry.latent), ("prediction", model.prior(carry.memory).mean)):
-                image = model.decode(carry.memory, latent).image
-                self.images[name] = actor.policy.observer.depth(image, carry.mirrored)[0].numpy()
+                self.images[name] = actor.policy.decode_depth(carry.memory, latent, carry.mirrored)[0].numpy()
 
     def _saved_at(self) -> int | None:
         path = Path(self._source or "")
