@@ -19,7 +19,7 @@ def slim(state: dict) -> dict:
     weights = {name: values.half() for name, values in learner["average"].items()}
     learner = learner | {"policy": weights, "average": weights, "descent": learner["descent"] | {"state": {}}}
     ranks = [{"curriculum": rank["curriculum"]} for rank in state["ranks"]]
-    return state | {"learner": learner, "ranks": ranks, "setup": ""}
+    return state | {"learner": learner, "ranks": ranks, "setup": "levels only"}
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 import torch
 from scipy.spatial.transform import Rotation
 
-from helpers import STANDING, environment, everyone, hold, placed, tensor, with_feet_at
+from helpers import STANDING, environment, everyone, hold, tensor, with_feet_at
 from wmloco.evaluation.trials import trial_courses
 from wmloco.sim.probe import probe_feet
 from wmloco.task.ahead import look_ahead

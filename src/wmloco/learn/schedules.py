@@ -91,7 +91,7 @@ CPU_STAGES = (
     ),
 )
 
-# New skills come much faster without randomisation. A leap of 2 m needs a sprint, and a sprint a view of the edge ahead.
+# New skills come much faster without randomisation. A 2 m leap needs a sprint, and a sprint needs a longer view.
 _DRILLS = Stage(
     98_680_000,
     (0.025, 0.025),

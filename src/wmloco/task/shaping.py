@@ -105,9 +105,11 @@ def run_up(now: Moment) -> Tensor:
 
 @reward_term
 def sprint(now: Moment) -> Tensor:
-    """When told to run, the speed beyond a walk's, up to the command. Tracking has no slope that far off."""
-    speed = now.command[:, 0]
-    return (now.robot.velocity_w[:, 0].minimum(speed) - 0.8).clamp(min=-0.3) * (speed > RUN)
+    """When told to run, the speed beyond a walk's, up to the command. Away from gaps, half of any speed beyond `RUN`
+    counts against a robot that is told to walk. Tracking has no slope that far off."""
+    speed, told = now.robot.velocity_w[:, 0], now.command[:, 0]
+    haste = (speed - RUN).clamp(min=0) * (_at_gap(now) == 0)
+    return (speed.minimum(told) - 0.8).clamp(min=-0.3).where(told > RUN, -haste / 2)
 
 
 @reward_term
