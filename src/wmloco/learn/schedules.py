@@ -107,42 +107,24 @@ _LEAPS = replace(
 _SPRINTING = {"run_up": 0.2, "leap": 0.05, "flight": 0.8, "sprint": 2, "reach": 3}
 _SPRINTS = replace(
     _LEAPS,
-    until=150_510_000,
+    until=175_000_000,
+    entropy=(0.0018, 0.0018),
     more_rows=12,
     rewards=_SPRINTING | {"pelvis_acceleration": 0.0},
-    shares=_DRILLS.shares | {"beam": 0.8, "uneven-stones": 0.4, "leap": 7},
+    shares=_DRILLS.shares | {"beam": 1.2, "uneven-stones": 0.4, "leap": 7},
 )
 _EVERYTHING = replace(
     _SPRINTS,
-    until=195_600_000,
-    target_kl=(0.022, 0.0204),
-    entropy=(0.001, 0.00088),
-    randomness=(0.6, 0.75),
+    until=200_000_000,
+    target_kl=(0.021, 0.021),
+    entropy=(0.0003, 0.0003),
+    randomness=(0.8, 0.8),
     crowd=3,
     depth_decoder=(256, 256),
-    rewards=_SPRINTING,
-    shares={"stairs": 0.9, "gap": 0.9, "stones": 0.8, "beam": 3.4, "leap": 3.6},
-    floors={"gap": 3.2, "leap": 7},
+    rewards=_SPRINTING | {"leap": 0.1, "flight": 0.2},
+    shares={"stairs": 0.7, "gap": 1.8, "beam": 3.4, "leap": 3.6},
+    floors={"gap": 3.6, "leap": 7},
     exposure={"beam": 0.3, "leap": 0.15},
 )
-_CALMER = replace(
-    _EVERYTHING,
-    until=211_640_000,
-    target_kl=(0.02, 0.0190),
-    entropy=(0.0002, 0.0002),
-    randomness=(0.8, 0.90),
-    rewards=_SPRINTING | {"leap": 0.1, "flight": 0.2},
-    shares=_EVERYTHING.shares | {"gap": 1.8, "stairs": 0.7, "stones": 1},
-    floors={"gap": 3.6, "leap": 7},
-)
-LONG_STAGES = (
-    *CPU_STAGES,
-    _DRILLS,
-    _LEAPS,
-    replace(_SPRINTS, until=129_710_000, rewards=_SPRINTS.rewards | {"limbo": 0.0, "pelvis_tilt": 3, "crouch": 2}),
-    _SPRINTS,
-    replace(_SPRINTS, until=182_430_000, entropy=(0.0015, 0.0015)),
-    _EVERYTHING,
-    _CALMER,
-    replace(_CALMER, until=262_000_000, target_kl=(0.018, 0.004), randomness=(1, 1), reference=True),
-)
+_SETTLING = replace(_EVERYTHING, until=250_000_000, target_kl=(0.018, 0.004), randomness=(1, 1), reference=True)
+LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _SETTLING)
