@@ -60,6 +60,16 @@ def test_high_pay_on_one_terrain_leaves_the_advantages_on_another_alone():
     assert after.mean(dim=1).abs().max() < 1e-4 and after.square().mean(dim=1).tolist() == pytest.approx([1, 1], 1e-3)
 
 
+def test_the_critic_weighs_its_errors_by_each_terrains_spread():
+    trainer = Trainer(tiny_config())
+    rollout, groups = trainer.collector.collect(trainer.policy, 10), torch.eye(2).repeat_interleave(4, dim=0)
+    richer = rollout.transition._replace(reward=rollout.transition.reward * tensor([1e3] * 4 + [1e5] * 4))
+    batch = trainer.learner.prepare(rollout._replace(transition=richer), groups)
+    weight, target = (values.view(2, 2, 4, 5).transpose(0, 1).flatten(1) for values in (batch.weight, batch.target))
+    poor, rich = (weight.mean(dim=1) * target.var(dim=1)).tolist()
+    assert poor == pytest.approx(rich, rel=0.05) and weight.mean().item() == pytest.approx(1)
+
+
 def test_scrambling_every_privileged_value_changes_no_action():
     rollouts = []
     for scrambled in (False, True):

@@ -113,7 +113,7 @@ def test_levels_keep_between_a_floor_and_a_ceiling_and_reviews_go_below():
 
 
 def test_a_run_is_commanded_only_on_the_approach_to_a_gap_wider_than_a_metre():
-    for approach, width, speed in ((2.0, 1.0, 0.8), (6.5, 2.0, 0.8), (5.0, 2.0, 2.8), (2.0, 2.0, 2.8)):
+    for approach, width, speed in ((2.0, 1.0, 0.8), (6.5, 2.0, 0.8), (5.0, 2.0, 3.8), (2.0, 1.5, 3.4)):
         world = environment(build_course([Flat(approach), Gap(width)]), commands=STEADY | {"speed": [0.8, 0.8]})
         assert world.sense().command[0, 0].item() == pytest.approx(speed)
 
