@@ -126,5 +126,6 @@ _EVERYTHING = replace(
     floors={"gap": 3.6, "leap": 7},
     exposure={"beam": 0.3, "leap": 0.15},
 )
-_SETTLING = replace(_EVERYTHING, until=250_000_000, target_kl=(0.018, 0.004), randomness=(1, 1), reference=True)
-LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _SETTLING)
+_IN_FULL = replace(_EVERYTHING, until=228_000_000, randomness=(1, 1))
+_SETTLING = replace(_IN_FULL, until=290_000_000, target_kl=(0.021, 0.004), reference=True)
+LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING)
