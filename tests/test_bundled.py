@@ -86,6 +86,6 @@ def test_the_manuals_examples_run(tmp_path):
     (tmp_path / "config.toml").write_text(examples("training.md", "toml")[0])
     assert make_config(changes=tmp_path / "config.toml").robots == 256
     (tmp_path / "stages.toml").write_text(examples("training.md", "toml")[1])
-    assert make_config(changes=tmp_path / "stages.toml").steps == 150_000_000
+    assert make_config(changes=tmp_path / "stages.toml").steps == 300_000_000
     subprocess.run([sys.executable, "-c", *examples("training.md", "python")], cwd=tmp_path, check=True)
     assert read_checkpoint(tmp_path / "runs/plank").config.task.rewards["bounce"] == -1
