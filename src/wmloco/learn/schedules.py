@@ -107,7 +107,7 @@ _LEAPS = replace(
 _SPRINTING = {"run_up": 0.2, "leap": 0.05, "flight": 0.8, "sprint": 2, "reach": 3}
 _SPRINTS = replace(
     _LEAPS,
-    until=175_000_000,
+    until=190_000_000,
     entropy=(0.0018, 0.0018),
     more_rows=12,
     rewards=_SPRINTING | {"pelvis_acceleration": 0.0},
@@ -115,7 +115,7 @@ _SPRINTS = replace(
 )
 _EVERYTHING = replace(
     _SPRINTS,
-    until=200_000_000,
+    until=210_000_000,
     target_kl=(0.021, 0.021),
     entropy=(0.0003, 0.0003),
     randomness=(0.8, 0.8),
@@ -126,6 +126,6 @@ _EVERYTHING = replace(
     floors={"gap": 3.6, "leap": 7},
     exposure={"beam": 0.3, "leap": 0.15},
 )
-_IN_FULL = replace(_EVERYTHING, until=228_000_000, randomness=(1, 1))
-_SETTLING = replace(_IN_FULL, until=290_000_000, target_kl=(0.021, 0.004), reference=True)
+_IN_FULL = replace(_EVERYTHING, until=235_000_000, randomness=(1, 1))
+_SETTLING = replace(_IN_FULL, until=295_000_000, target_kl=(0.021, 0.004), reference=True)
 LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING)
