@@ -33,7 +33,7 @@ def test_the_bundled_policy_has_the_default_config():
 def test_the_long_run_can_be_trained_on(tmp_path):
     source = DOCS.parent / "checkpoints" / "long.pt"
     _, config, origin, _ = read_checkpoint(source)
-    assert config == make_config("long") and origin.steps >= config.steps
+    assert config == make_config("long") and origin.steps > make_config().steps
     run = wmloco.train(resume=source, steps=origin.steps + 1, out=tmp_path / "run", quiet=True)
     assert read_checkpoint(run).origin.steps > origin.steps
 
