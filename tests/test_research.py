@@ -118,3 +118,10 @@ def test_zeroing_the_feature_cuts_the_policy_off_from_the_memory(tiny_run):
     checkpoint = read_checkpoint(tiny_run)
     study.zero_feature(checkpoint)
     assert (checkpoint.policy.feature(torch.randn(3, 128)) == 0).all()
+
+
+def test_a_rare_stumble_over_a_short_obstacle_is_not_a_gait():
+    flight = torch.tensor([[100, 2.0, 6, 4, 2.4, 300, 400, 100, 40]])
+    assert gait_of(flight).stride == pytest.approx(0.6)
+    gaps = torch.tensor([[3000, 45.0, 77, 1, 0.14, 9000, 28000, 5700, 1100]])
+    assert gait_of(gaps) is None

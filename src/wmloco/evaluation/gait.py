@@ -12,6 +12,7 @@ from wmloco.robot.motors import CONTROL_DT, Drive
 from wmloco.task.environment import Environment
 from wmloco.terrain.course import Course
 
+_STUMBLES = 0.1  # the share of touchdowns that may end a stride even over a gap
 _WEIGHT = g1.GRAVITY * g1.MASS
 _PEAK_TORQUE = torch.tensor(motors.PEAK_TORQUE, dtype=torch.float32)
 
@@ -61,8 +62,8 @@ class GaitMeter:
 
 
 def gait_of(totals: Tensor) -> Gait | None:
-    """From some robots' `GaitMeter.totals`; None if they hold no whole stride."""
+    """From some robots' `GaitMeter.totals`; None if the obstacles are too short for strides, other than stumbles."""
     steps, distance, touchdowns, strides, stride_sum, work, *sums = totals.double().sum(dim=0).tolist()
-    if not strides:
+    if strides <= _STUMBLES * touchdowns:
         return None
     return Gait(stride_sum / strides, touchdowns / distance, work / (_WEIGHT * distance), *(v / steps for v in sums))
