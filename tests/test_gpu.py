@@ -1,4 +1,4 @@
-"""The GPU's code paths, without a GPU: Warp on the CPU, Numba's CUDA simulator, and torch's meta device."""
+"""The GPU's code paths. Most need no GPU: they use Warp on the CPU, Numba's CUDA simulator, and torch's meta device."""
 
 import os
 import subprocess
@@ -29,6 +29,7 @@ from wmloco.task.supply import Supply, padded
 from wmloco.terrain.segments import Flat, Gap, Stairs, Stones, build_course
 
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 COURSE = build_course([Flat(1.0), Stairs(1, 0.15, 0.5), Stones(4, 0.25, 0.45)])
 
 
@@ -97,15 +98,31 @@ def test_a_run_moves_between_back_ends(device, tmp_path):
         assert physics in checkpoint.origin.machine and checkpoint.training["diverged"] == 0
 
 
-def kernel_results():
+@needs_gpu
+def test_a_run_moves_between_a_learner_on_the_gpu_and_one_on_the_cpu(tmp_path):
+    config = TINY | {"task": {"rewards": {"motion_prior": 1.0}}}
+    run = wmloco.train(config=config, steps=80, out=tmp_path / "run", quiet=True)
+    for steps, device in ((160, "cuda"), (240, "cuda"), (320, "cpu")):
+        wmloco.train(resume=run, steps=steps, device=device, physics="mujoco", quiet=True)
+        origin = read_checkpoint(run).origin
+        assert origin.steps == steps and (torch.cuda.get_device_name() in origin.machine) == (device == "cuda")
+
+
+def kernel_results(device="cpu"):
     poses = np.array([[x, 0.05, STANDING[2] + 0.15, *STANDING[3:]] for x in (0.9, 1.45, 1.95)])
     poses[1, 7] = -1.3
-    robot, boxes = placed(poses).read(), tensor([COURSE.boxes] * 3)
-    filled = [torch.zeros(3, 8, 3), torch.zeros(3, 8, 3), torch.zeros(3, 8)]
-    crowded = slots.fill_slots(boxes, torch.arange(4), robot.part_position_w, robot.part_rotation_w, filled)
-    image = depth.DepthCamera(View().rays()[::2, ::2]).render(depth.Scene.of(robot), boxes, torch.ones(3))
-    heights = probe.mean_heights(boxes, robot.position_w - 0.5, (10, 4), tensor([0.1, 0.2]))
+    state, boxes = vars(placed(poses).read()), tensor([COURSE.boxes] * 3).to(device)
+    robot = RobotState(**{name: values.to(device) for name, values in state.items()})
+    filled, parts = [boxes.new_zeros(3, 8, *more) for more in ([3], [3], [])], torch.arange(4, device=device)
+    crowded = slots.fill_slots(boxes, parts, robot.part_position_w, robot.part_rotation_w, filled)
+    image = depth.DepthCamera(View().rays()[::2, ::2]).render(depth.Scene.of(robot), boxes, boxes.new_ones(3))
+    heights = probe.mean_heights(boxes, robot.position_w - 0.5, (10, 4), boxes.new_tensor([0.1, 0.2]))
     return [image, heights, crowded, *filled, *vars(probe.probe_feet(robot, boxes)).values()]
+
+
+@needs_gpu
+def test_the_kernels_give_the_same_on_a_gpu():
+    torch.testing.assert_close(kernel_results("cuda"), kernel_results(), atol=1e-4, rtol=0, check_device=False)
 
 
 def test_the_kernels_give_the_same_in_numbas_cuda_simulator(tmp_path):

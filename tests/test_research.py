@@ -102,9 +102,14 @@ def test_a_study_stops_resumes_and_is_summarised(tmp_path, monkeypatch):
     for name in ("_footfall_maps", "diagnostics_of"):
         monkeypatch.setattr(assessment, name, lambda *_: None)
     options = {"config": TINY, "plan": {"steps": 160, "ablation_steps": 80, "seeds": 2}, "quiet": True}
+    monkeypatch.setattr(study, "steps_per_second", lambda configs: [1000.0, 1500.0])
+    assert wmloco.study(tmp_path, only=["tuning-no*"], **options)
+    assert [path.stem for path in (tmp_path / "results").iterdir()] == ["tuning-none-seed0"]
+    with pytest.raises(wmloco.WmlocoError, match="make the result ppo-seed0 first"):
+        wmloco.study(tmp_path, only=["ppo-equal-time-seed0"], **options)
     assert not wmloco.study(tmp_path, minutes=0.005, **options) and wmloco.study(tmp_path, **options)
-    results = {path.stem: json.loads(path.read_text())["policy"] for path in (tmp_path / "results").iterdir()}
-    assert len(results) == 2 * 4 + 6 and results["ppo-equal-time-seed1"]["steps"] >= 160
+    results = {path.stem: json.loads(path.read_text())["policy"] for path in tmp_path.glob("results/*-seed*")}
+    assert len(results) == 2 * 4 + 6 + 4 and results["ppo-equal-time-seed1"]["steps"] == 240
     assert [results[f"{name}-seed0"]["steps"] for name in ("ablation-none", "ablation-no-history", "ppo")] == [
         80,
         80,
@@ -112,6 +117,7 @@ def test_a_study_stops_resumes_and_is_summarised(tmp_path, monkeypatch):
     ]
     assert "| stairs medium | 25 |" in (tables := "\n".join(summarise(tmp_path / "results"))) and "50 (25-75)" in tables
     assert "other settings" in refusal("study", "--out", tmp_path)
+    assert "did you mean 'ppo-seed0'" in refusal("study", "--out", tmp_path / "other", "--only", "ppo-sed0")
 
 
 def test_zeroing_the_feature_cuts_the_policy_off_from_the_memory(tiny_run):

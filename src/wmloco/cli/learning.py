@@ -70,6 +70,9 @@ def study(
     seeds: Number = None,
     episodes: Number = None,
     minutes: Minutes = None,
+    only: Annotated[tuple[str, ...], tyro.conf.arg(metavar="NAME [NAME ...]")] = (),
+    device: Literal["cpu", "cuda"] = "cpu",
+    physics: Engine = None,
 ) -> None:
     """Compare WM-LOCO with its baseline, and run the ablations. Given the same folder, it goes on where it stopped.
 
@@ -81,9 +84,13 @@ def study(
         seeds: For each method; by default, 3.
         episodes: For each terrain and tier; by default, 100.
         minutes: Stop after this long.
+        only: The results to make, such as ppo-seed0 or 'ablation-*'. Commands with different ones can run at once.
+        device: Where the learner runs.
+        physics: mujoco runs on the CPU, and warp on the device; by default, warp with cuda.
     """
     plan = {"steps": steps, "ablation_steps": ablation_steps, "seeds": seeds, "episodes": episodes}
-    finished = wmloco.study(out, config=config, minutes=minutes, plan={k: v for k, v in plan.items() if v is not None})
+    given = {name: value for name, value in plan.items() if value is not None}
+    finished = wmloco.study(out, config=config, minutes=minutes, plan=given, only=only, device=device, physics=physics)
     from wmloco.research.results import summarise
 
     print(*summarise(out / "results"), "Finished." if finished else "Stopped; the same command goes on.", sep="\n")
