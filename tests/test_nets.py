@@ -8,7 +8,7 @@ from wmloco.learn.stages import Stage
 from wmloco.nets.clock import advance_phase, ease_command
 from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.nets.experts import MixtureOfExperts
-from wmloco.nets.growth import grown
+from wmloco.nets.growth import reshaped
 from wmloco.nets.policy import Policy
 from wmloco.nets.world_model import Gaussian, WorldModel
 from wmloco.presets import PRESETS
@@ -109,13 +109,14 @@ def test_the_clock_bends_further_at_a_run():
 def test_a_policy_that_has_grown_acts_and_decodes_as_before():
     small = make_policy()
     stage = Stage(1, more_rows=12, depth_decoder=(8,))
-    large = grown(small, stage.grow(small.config), seed=0).requires_grad_(False)
+    large = reshaped(small, stage.grow(small.config), seed=0).requires_grad_(False)
     stream = episode(large, 0, 12)
     cropped = [s._replace(depth=None if s.depth is None else s.depth[:, 12:]) for s in stream]
     torch.testing.assert_close(targets(large, stream), targets(small, cropped))
     state = torch.randn(3, 128), torch.randn(3, 32)
     old, new = small.world_model.decode(*state), large.world_model.decode(*state)
     torch.testing.assert_close(new._replace(image=new.image[:, 12 * 24 :]), old)
+    torch.testing.assert_close(reshaped(large, small.config, seed=0).state_dict(), small.state_dict())
 
 
 def test_a_command_rises_at_once_and_falls_gently():

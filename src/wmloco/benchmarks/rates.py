@@ -15,6 +15,7 @@ from wmloco.learn.config import Config
 from wmloco.learn.placement import Placement, place
 from wmloco.learn.team import Team
 from wmloco.learn.trainer import Trainer
+from wmloco.nets.growth import reshaped
 from wmloco.presets import make_config
 from wmloco.sim.bare import bare_stepping_rate
 from wmloco.training import agree, teamed
@@ -35,7 +36,7 @@ def rates(robots: int, seconds: float, device: str, physics: str | None) -> dict
 def _train(config: Config, placement: Placement, team: Team, seconds: float) -> dict[str, Any]:
     """From the bundled policy, halfway up the levels, since robots that walk cost other work than robots that fall."""
     trainer = Trainer(config, placement, team)
-    trainer.policy.load_state_dict(read_checkpoint().policy.state_dict())
+    trainer.policy.load_state_dict(reshaped(read_checkpoint().policy, config.policy, 0).state_dict())
     trainer.curriculum.level = (trainer.curriculum.easiest + trainer.curriculum.hardest) / 2
     trainer.learner.rate /= 10
     for _ in range(_WARM_UP):

@@ -16,7 +16,7 @@ from wmloco.learn.rollout import Rollout
 from wmloco.learn.stages import Point
 from wmloco.learn.team import Team
 from wmloco.nets.config import PolicyConfig
-from wmloco.nets.growth import grown
+from wmloco.nets.growth import reshaped
 from wmloco.nets.layers import mlp
 from wmloco.nets.observation import CUE_SIZE
 from wmloco.nets.policy import Policy
@@ -66,7 +66,7 @@ class Learner(Stateful):
         self.descent = self._new_descent(team)
 
     def grow(self, shape: PolicyConfig, seed: int) -> None:
-        self.policy, self.average = (grown(policy, shape, seed) for policy in (self.policy, self.average))
+        self.policy, self.average = (reshaped(policy, shape, seed) for policy in (self.policy, self.average))
         self.average.requires_grad_(False)
         self.descent, self.warming = self._new_descent(self.descent.team), _WARM_UP
 

@@ -1,4 +1,4 @@
-"""Changing a trained policy's shape, without changing what it does."""
+"""Changing a trained policy's shape."""
 
 import torch
 from torch.nn.functional import pad
@@ -7,8 +7,11 @@ from wmloco.nets.config import PolicyConfig
 from wmloco.nets.policy import Policy
 
 
-def grown(policy: Policy, config: PolicyConfig, seed: int) -> Policy:
-    """A copy for a `config` with more rows on top of its view, whose weights start at zero. A depth decoder is new."""
+def reshaped(policy: Policy, config: PolicyConfig, seed: int) -> Policy:
+    """A copy for a `config` with more or fewer rows on top of its view.
+
+    The weights of new rows start at zero, so the policy does what it did. A depth decoder is new.
+    """
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         new = Policy(config)
@@ -18,7 +21,7 @@ def grown(policy: Policy, config: PolicyConfig, seed: int) -> Policy:
     if model := policy.world_model:
         for name, values in model.decoder[-1].state_dict().items():
             body, image, reward = values.split(model.outputs)
-            rows = values.new_zeros(added, *values.shape[1:])
-            weights[f"world_model.decoder.{len(model.decoder) - 1}.{name}"] = torch.cat([body, rows, image, reward])
+            image = pad(image.t(), (added, 0)).t()
+            weights[f"world_model.decoder.{len(model.decoder) - 1}.{name}"] = torch.cat([body, image, reward])
     new.load_state_dict(new.state_dict() | weights)
     return new.to(policy.log_std.device)
