@@ -8,12 +8,12 @@ import pytest
 import torch
 
 import wmloco
-from helpers import STANDING, TINY, placed, refusal, tensor
+from helpers import STANDING, TINY, placed, refusal, tensor, tiny_config
 from wmloco.evaluation import assessment, diagnostics
 from wmloco.evaluation.gait import GaitMeter, gait_of
 from wmloco.learn.checkpoint import read_checkpoint
 from wmloco.learn.events import EventLog, read_events
-from wmloco.research import study
+from wmloco.research import pace, study
 from wmloco.research.results import summarise
 from wmloco.robot import g1
 from wmloco.robot.motors import Drive
@@ -118,6 +118,20 @@ def test_a_study_stops_resumes_and_is_summarised(tmp_path, monkeypatch):
     assert "| stairs medium | 25 |" in (tables := "\n".join(summarise(tmp_path / "results"))) and "50 (25-75)" in tables
     assert "other settings" in refusal("study", "--out", tmp_path)
     assert "did you mean 'ppo-seed0'" in refusal("study", "--out", tmp_path / "other", "--only", "ppo-sed0")
+
+
+def test_pace_is_each_configs_median_rate_when_they_take_turns(monkeypatch):
+    turns, iterate = [], pace.Trainer.iterate
+
+    def clocked(trainer):
+        turns.append(trainer.config.seed)
+        assert iterate(trainer)["time/steps_per_second"] > 0
+        return {"time/steps_per_second": [1, 2, 30, 40, 50, 600][len(turns) - 1]}
+
+    monkeypatch.setattr(pace, "_ITERATIONS", 3)
+    monkeypatch.setattr(pace.Trainer, "iterate", clocked)
+    assert pace.steps_per_second([tiny_config(seed=0), tiny_config(seed=1)]) == [30, 40]
+    assert turns == [0, 1] * 3
 
 
 def test_zeroing_the_feature_cuts_the_policy_off_from_the_memory(tiny_run):
