@@ -50,7 +50,7 @@ def main() -> None:
     python = arguments.venv / "bin" / "python"
     if not python.exists():
         venv.create(arguments.venv, with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", "torch==2.13.0", "mjlab==1.6.1"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "mjlab==1.6.1"], check=True)
     command = [python, __file__, arguments.venv, f"--robots={arguments.robots}", "--inside"]
     ours = wmloco.bench([arguments.our_robots], rates_only=True)["sizes"][0]["training"]
     print(f"wmloco, training: {ours:,.0f} steps a second")

@@ -5,11 +5,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 import tomli_w
-import tomllib
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 

@@ -1,9 +1,8 @@
 """Reading TOML files."""
 
+import tomllib
 from pathlib import Path
 from typing import Any
-
-import tomllib
 
 from wmloco.errors import WmlocoError
 from wmloco.files import about

@@ -43,4 +43,4 @@ def demo(policy: str | Path | None = None, *, out: str | Path = "wmloco-demo.gif
     first.save(data, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0, optimize=False)
     write_atomically(Path(out), data.getvalue())
     episodes = trial.environment.episodes
-    return dict(zip(_COURSES, map(in_words, episodes.ending.tolist(), episodes.age.tolist()), strict=True))
+    return dict(zip(_COURSES, map(in_words, episodes.ending.tolist(), episodes.age.tolist(), strict=True), strict=True))

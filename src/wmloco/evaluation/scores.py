@@ -60,7 +60,7 @@ class Cell:
         return max(low, 0.0), min(high, 1.0)
 
     @classmethod
-    def from_table(cls, table: dict[str, Any]) -> "Cell":
+    def from_table(cls, table: dict[str, Any]) -> Cell:
         """Without its gait."""
         return cls(*(table[name] for name in ("terrain", "tier", "episodes", "successes", "failures")))
 

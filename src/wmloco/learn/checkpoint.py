@@ -93,10 +93,10 @@ def _load(path: Path) -> object:
         try:
             if zipfile.ZipFile(file).testzip():  # torch does not check the sums
                 raise zipfile.BadZipFile
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError, ValueError):
+        except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, RuntimeError, ValueError:
             raise WmlocoError("the checkpoint is cut short or damaged") from None
         file.seek(0)
         try:
             return torch.load(file, map_location="cpu", weights_only=True)
-        except (pickle.UnpicklingError, EOFError, RuntimeError, ValueError):
+        except pickle.UnpicklingError, EOFError, RuntimeError, ValueError:
             raise WmlocoError("not a wmloco checkpoint") from None

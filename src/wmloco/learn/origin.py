@@ -31,7 +31,7 @@ def _commit() -> str:
     if (_PACKAGE.parents[1] / ".git").exists() and _PACKAGE.parent.name == "src":
         try:
             return _git("rev-parse", "HEAD") + ("-dirty" if _git("status", "--porcelain", "--", ".") else "")
-        except (OSError, subprocess.CalledProcessError):
+        except OSError, subprocess.CalledProcessError:
             return "unknown"
     source = json.loads(metadata.distribution("wmloco").read_text("direct_url.json") or "{}")
     return source.get("vcs_info", {}).get("commit_id", "unknown")

@@ -24,7 +24,7 @@ class Progress:
         self._live = Live(console=self.console, auto_refresh=False, transient=True)
         self._rate = self._next_line = 0.0
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         trainer, config = self.trainer, self.trainer.config
         robots = config.robots_at(trainer.steps)
         weights = sum(parameter.numel() for parameter in trainer.policy.parameters())

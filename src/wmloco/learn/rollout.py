@@ -1,6 +1,6 @@
 """Collecting experience."""
 
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -10,8 +10,6 @@ from wmloco.nets.policy import Carry, Decision, Glimpse, Policy
 from wmloco.robot.camera import STEPS_PER_FRAME
 from wmloco.stateful import Stateful
 from wmloco.task.environment import Environment, Transition
-
-Record = TypeVar("Record", Glimpse, Transition)
 
 
 class Motion(NamedTuple):
@@ -40,7 +38,7 @@ class Rollout(NamedTuple):
     motion: Motion | None
 
 
-def _stack(records: list[Record]) -> Record:
+def _stack[Record: (Glimpse, Transition)](records: list[Record]) -> Record:
     return type(records[0])(*map(torch.stack, zip(*records, strict=True)))
 
 

@@ -31,7 +31,7 @@ class Stage(Settings):
     more_rows: Row = 0  # on top of the policy's view
     depth_decoder: Widths = ()  # in place of the world model's
 
-    def practises_as(self, other: "Stage") -> bool:
+    def practises_as(self, other: Stage) -> bool:
         """Whether the two differ only in what can change while episodes go on."""
         eased = {name: getattr(other, name) for name in ("until", "target_kl", "entropy", "randomness")}
         return self is other or replace(self, **eased) == other

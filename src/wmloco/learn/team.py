@@ -75,7 +75,7 @@ class _Forked(Team):
             messages = [pipe.recv_bytes() for pipe in self._pipes]
             for pipe in self._pipes:
                 pipe.send_bytes(b"")
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise RankLostError from None
         if complaint := next((message for message in messages if message.startswith(_COMPLAINT)), None):
             raise WmlocoError(complaint.removeprefix(_COMPLAINT).decode())

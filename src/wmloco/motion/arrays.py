@@ -30,7 +30,7 @@ def read_npz(data: bytes) -> Arrays:
             if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
                 raise WmlocoError("larger, unpacked, than the limit of 1 GB")
             return {name: archive[name] for name in _USED & set(archive)}
-    except (EOFError, MemoryError, OSError, TypeError, ValueError, zipfile.BadZipFile, zlib.error):
+    except EOFError, MemoryError, OSError, TypeError, ValueError, zipfile.BadZipFile, zlib.error:
         raise WmlocoError("not a whole npz file of numbers and text; arrays of objects are not read") from None
 
 
@@ -44,7 +44,7 @@ def clip_from(arrays: Arrays) -> Clip:
         if needed <= arrays.keys():
             try:
                 return read(arrays)
-            except (IndexError, TypeError, ValueError):
+            except IndexError, TypeError, ValueError:
                 shapes = ", ".join(f"{name} {arrays[name].shape}" for name in sorted(needed))
                 raise WmlocoError(f"its arrays do not have their format's shapes: {shapes}") from None
     raise WmlocoError("it lacks the arrays of GMR, mjlab, BeyondMimic, holosoma and Instinct files")

@@ -29,7 +29,7 @@ def checked_clip(
     position, wxyz, joints = (values.astype(float) for values in (position, wxyz, joints))
     rows = rows or range(1, len(joints) + 1)
     if (bad := ~np.isfinite(np.hstack([position, wxyz, joints])).all(axis=1)).any():
-        raise WmlocoError(f"row {rows[bad.argmax()]} holds a NaN or an infinity")
+        raise WmlocoError(f"row {rows[int(bad.argmax())]} holds a NaN or an infinity")
     if (bad := np.abs(np.linalg.norm(wxyz, axis=1) - 1) > 0.05).any():
         raise WmlocoError(f"row {rows[bad.argmax()]}: the root's quaternion is not of unit length")
     low, high = g1.JOINT_RANGE.T

@@ -24,7 +24,7 @@ class Clip(NamedTuple):
     def seconds(self) -> float:
         return (len(self.joints) - 1) / self.rate
 
-    def pieces(self) -> list["Clip"]:
+    def pieces(self) -> list[Clip]:
         """The clips that were joined to make this one."""
         changes = (
             (np.linalg.norm(np.diff(self.position, axis=0), axis=1), _MOST_TRAVEL),
@@ -33,17 +33,17 @@ class Clip(NamedTuple):
         )
         jumps = np.any([change > max(most, speed / self.rate) for change, (most, speed) in changes], axis=0)
         cuts = [0, *(np.flatnonzero(jumps) + 1).tolist(), len(self.joints)]
-        spans = map(slice, cuts[:-1], cuts[1:])
+        spans = map(slice, cuts[:-1], cuts[1:], strict=True)
         return [Clip(self.rate, self.position[span], self.rotation[span], self.joints[span]) for span in spans]
 
-    def at_control_rate(self) -> "Clip":
+    def at_control_rate(self) -> Clip:
         given = np.arange(len(self.joints)) / self.rate
         wanted = np.minimum(CONTROL_DT * np.arange(int(self.seconds / CONTROL_DT + 1e-6) + 1), given[-1])
         order = min(len(given) - 1, 3)
         position, joints = (make_interp_spline(given, v, k=order)(wanted) for v in (self.position, self.joints))
         return Clip(1 / CONTROL_DT, position, Slerp(given, self.rotation)(wanted), joints)
 
-    def mirrored(self) -> "Clip":
+    def mirrored(self) -> Clip:
         rotation = Rotation.from_quat(self.rotation.as_quat() * [-1, 1, -1, 1])
         return Clip(self.rate, self.position * [1, -1, 1], rotation, self.joints[:, g1.MIRROR_JOINT] * g1.MIRROR_SIGN)
 

@@ -17,10 +17,10 @@ class Gaussian(NamedTuple):
     mean: Tensor
     std: Tensor
 
-    def detach(self) -> "Gaussian":
+    def detach(self) -> Gaussian:
         return Gaussian(self.mean.detach(), self.std.detach())
 
-    def kl(self, other: "Gaussian") -> Tensor:
+    def kl(self, other: Gaussian) -> Tensor:
         """KL(self ‖ other), summed over the last axis."""
         spread = self.std.square() + (self.mean - other.mean).square()
         return ((other.std / self.std).log() + spread / (2 * other.std.square()) - 0.5).sum(dim=-1)

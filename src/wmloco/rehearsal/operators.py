@@ -18,7 +18,7 @@ from wmloco.rehearsal.robot import SimulatedG1
 from wmloco.robot.motors import CONTROL_DT, MAX_YAW_RATE
 from wmloco.task.commands import heading_error, steer
 
-Operator = Generator[None, None, None]
+Operator = Generator[None]
 
 REACTION_TIME = 0.2
 _PRESS = 0.15  # seconds that a button is held, and then left alone

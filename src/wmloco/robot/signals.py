@@ -1,6 +1,8 @@
 """What passes between a robot and its policy at each control step. The array type is the caller's."""
 
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+from typing_extensions import NamedTuple  # generic in Python 3.10 too
 
 from wmloco.robot import g1
 from wmloco.robot.camera import View

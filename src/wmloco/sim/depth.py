@@ -29,7 +29,7 @@ class Scene:
     part_rotation_w: Tensor
 
     @classmethod
-    def of(cls, robot: RobotState) -> "Scene":
+    def of(cls, robot: RobotState) -> Scene:
         return cls(robot.camera_position_w, robot.camera_rotation_w, robot.part_position_w, robot.part_rotation_w)
 
 

@@ -58,7 +58,7 @@ def play(
 
 
 @contextlib.contextmanager
-def _serving(port: int) -> Iterator["viser.ViserServer"]:
+def _serving(port: int) -> Iterator[viser.ViserServer]:
     """Left to itself, viser would take the next free port in silence, and let a page ask for a public link."""
     import viser
 
