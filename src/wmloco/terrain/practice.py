@@ -54,7 +54,8 @@ def _gaps(rng: Generator, width: float, run: bool) -> Course:
     segments: list[Segment] = []
     for shortest in (1.0, 1.2, 1.2):
         segments += [Flat(run * width + rng.uniform(shortest, 2.6 + 0.4 * run)), Gap(width)]
-    return replace(over_a_pit(rng, [*segments, Flat(0.3 + run * 1.1 * width)]), widest_walked=0.0 if run else math.inf)
+    last = Flat(0.3 + (rng.uniform(0, 1.1) * width if run else 0))
+    return replace(over_a_pit(rng, [*segments, last]), widest_walked=0.0 if run else math.inf)
 
 
 def _approach(rng: Generator) -> Flat:
