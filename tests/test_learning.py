@@ -211,3 +211,12 @@ def test_without_its_own_loss_the_memory_is_trained_by_ppo_and_the_decoder_not_a
     gru, decoder = model.gru.weight_hh.clone(), model.decoder[0].weight.clone()
     trainer.iterate()
     assert not torch.equal(gru, model.gru.weight_hh) and torch.equal(decoder, model.decoder[0].weight)
+
+
+def test_a_stage_can_keep_episodes_going_past_the_goal():
+    config = tiny_config(task={"finish_hold": 0.5}, stages=[{"until": 80}, {"until": 160, "finish_hold": 1.5}])
+    trainer, holds = Trainer(config), []
+    while trainer.steps < 160:
+        trainer.iterate()
+        holds.append(trainer.collector.environment.config.finish_hold)
+    assert holds == [0.5, 2.0]
