@@ -15,6 +15,7 @@ from wmloco.task.curriculum import Curriculum
 from wmloco.task.dice import Dice
 from wmloco.task.endings import Ending
 from wmloco.task.reward_sum import TERMS
+from wmloco.task.supply import padded
 from wmloco.terrain.segments import Beam, Flat, Gap, Stairs, Stones, build_course
 
 AIR = [0, 0, 1]
@@ -126,6 +127,13 @@ def test_the_next_gap_and_the_nearest_beam():
     assert ahead.beam_y.tolist() == pytest.approx([0.1, 0.1, -0.05, -0.05])
     assert ahead.beam_width.tolist() == pytest.approx([0.3, 0.3, 0.1, 0.1])
     assert look_ahead(tensor([build_course([Flat(3.0)]).boxes]), tensor([1.0])).beam_distance.isinf()
+
+
+@pytest.mark.parametrize("padding", [0, 1, 3])
+def test_no_gap_lies_ahead_of_the_last_platform(padding):
+    boxes = tensor([build_course([Flat(1.0), Gap(2.0)]).boxes] * 3)
+    ahead = look_ahead(padded(boxes, boxes.shape[1] + padding), tensor([0.5, 2.9, 3.1]))
+    assert ahead.gap_width.tolist() == [2, 2, 0] and ahead.past_edge.tolist() == pytest.approx([-0.5, 1.9, -3.9])
 
 
 def test_a_leaps_overshoot_is_that_of_a_thrown_ball():

@@ -128,6 +128,5 @@ _EVERYTHING = replace(
 )
 _IN_FULL = replace(_EVERYTHING, until=235_000_000, randomness=(1, 1))
 _SETTLING = replace(_IN_FULL, until=295_000_000, target_kl=(0.021, 0.004), reference=True)
-# While episodes end at the goal line, nothing teaches the robot to slow down after its last leap.
-_BRAKING = replace(_SETTLING, until=313_000_000, target_kl=(0.014, 0.004), finish_hold=1.5)
-LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING, _BRAKING)
+_FINISHING = replace(_SETTLING, until=313_000_000, target_kl=(0.014, 0.004), finish_hold=1.5)
+LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING, _FINISHING)

@@ -16,7 +16,7 @@ class Ahead:
     """The gap that each pelvis is over or before, and the nearest beam. Every field is (N,)."""
 
     past_edge: Tensor  # how far the pelvis is past the gap's near edge
-    gap_width: Tensor  # 0 if the next box follows at once
+    gap_width: Tensor  # 0 if the next box follows at once, or there is none
     beam_distance: Tensor  # along the course: 0 on the beam, and infinite if there is none
     beam_y: Tensor  # of its centre line
     beam_width: Tensor
@@ -36,8 +36,8 @@ class Ahead:
 
 def look_ahead(boxes: Tensor, x: Tensor) -> Ahead:
     starts, rows = boxes[..., X0] - x[:, None], torch.arange(len(boxes), device=boxes.device)
-    following = (starts <= 0).sum(dim=1).clamp(1, boxes.shape[1] - 1)
-    near, far = boxes[rows, following - 1, X1], boxes[rows, following, X0]
+    begun = (starts <= 0).sum(dim=1).clamp(min=1)
+    near, far = boxes[rows, begun - 1, X1], boxes[rows, begun.clamp(max=boxes.shape[1] - 1), X0]
     apart = starts.maximum(x[:, None] - boxes[..., X1]).clamp(min=0)
     distance, nearest = apart.masked_fill(boxes[..., ROLE] != Role.BEAM, torch.inf).min(dim=1)
     right, left = boxes[rows, nearest, Y0 : Y1 + 1].unbind(1)
