@@ -1,5 +1,6 @@
 """The policy that ships, and the examples in the manual."""
 
+import os
 import re
 import subprocess
 import sys
@@ -23,9 +24,9 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-def test_the_bundled_policy_has_the_default_config():
+def test_the_bundled_policy_is_a_finished_run_of_the_long_preset():
     checkpoint = read_checkpoint()
-    assert checkpoint.config == make_config() and checkpoint.origin.steps >= checkpoint.config.steps
+    assert checkpoint.config == make_config("long") and checkpoint.origin.steps >= checkpoint.config.steps
     assert re.fullmatch("[0-9a-f]{40}", checkpoint.origin.commit)
     assert sum(path.stat().st_size for path in BUNDLED.iterdir()) < 5e6
 
@@ -33,7 +34,7 @@ def test_the_bundled_policy_has_the_default_config():
 def test_the_long_run_can_be_trained_on(tmp_path):
     source = DOCS.parent / "checkpoints" / "long.pt"
     _, config, origin, _ = read_checkpoint(source)
-    assert config == make_config("long") and origin.steps > make_config().steps
+    assert config == make_config("long") and origin.steps >= config.steps
     run = wmloco.train(resume=source, steps=origin.steps + 1, out=tmp_path / "run", quiet=True)
     assert read_checkpoint(run).origin.steps > origin.steps
 
@@ -46,6 +47,11 @@ def test_the_bundled_onnx_file_is_the_same_policy():
 @pytest.mark.parametrize("terrain", ["stairs", "gap", "stones"])
 def test_it_crosses_the_real_courses(terrain):
     assert wmloco.evaluate(terrains=terrain, tiers="real", episodes=10, seed=1).cells[0].successes >= 8
+
+
+@pytest.mark.parametrize(("terrain", "tier"), [("gap", "hard"), ("beam", "hard"), ("combined", "medium")])
+def test_it_mostly_crosses_the_hardest_courses(terrain, tier):
+    assert wmloco.evaluate(terrains=terrain, tiers=tier, episodes=10, seed=1).cells[0].successes >= 7
 
 
 def test_it_crosses_under_stress_and_may_be_armed():
@@ -69,11 +75,12 @@ def test_the_controller_drives_the_simulated_robot_up_a_step(tmp_path):
     segments = '{kind = "flat", length = 1.5}, {kind = "stairs", steps = 1, riser = 0.08, tread = 1}'
     (tmp_path / "step.toml").write_text(f"segment = [{segments}]")
     command, domain = [sys.executable, "-m", "wmloco"], f"--domain={DOMAIN}"
+    onboard = [os.environ.get("WMLOCO_ROBOT_PYTHON", sys.executable), "-m", "wmloco"]
     options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "sim-robot", "--course=step.toml", domain], **options) as robot:
         try:
             robot.stdout.readline()
-            deploy = [*command, "deploy", "--interface=lo", domain, "--arm"]
+            deploy = [*onboard, "deploy", "--interface=lo", domain, "--arm"]
             subprocess.run(deploy, input="hoisted\n", timeout=90, check=True, **options)
             assert "crossed" in robot.communicate(timeout=30)[0]
         finally:
