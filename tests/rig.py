@@ -12,6 +12,7 @@ from wmloco.deploy.remote import Remote
 from wmloco.rehearsal.robot import SimulatedG1
 from wmloco.rehearsal.session import run_in_real_time
 
+ROBOT_PYTHON = os.environ.get("WMLOCO_ROBOT_PYTHON", sys.executable)
 DOMAIN = 10 + os.getpid() % 80
 
 
@@ -37,7 +38,7 @@ class Rig(SimulatedG1):
 
     def launch(self, *arguments, answer="hoisted\n"):
         options = f"--interface=lo --domain={DOMAIN}".split()
-        command = [sys.executable, "-m", "wmloco", "deploy", *arguments, *options, "--logs", self.logs]
+        command = [ROBOT_PYTHON, "-m", "wmloco", "deploy", *arguments, *options, "--logs", self.logs]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         self.controller = subprocess.Popen(command, text=True, **pipes)
         self.controller.stdin.write(answer)

@@ -1,6 +1,5 @@
 """The policy that ships, and the examples in the manual."""
 
-import os
 import re
 import subprocess
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import wmloco
-from rig import DOMAIN
+from rig import DOMAIN, ROBOT_PYTHON
 from test_export import largest_difference
 from wmloco.deploy.runtime import OnnxPolicy
 from wmloco.evaluation.actors import TorchActor
@@ -75,12 +74,11 @@ def test_the_controller_drives_the_simulated_robot_up_a_step(tmp_path):
     segments = '{kind = "flat", length = 1.5}, {kind = "stairs", steps = 1, riser = 0.08, tread = 1}'
     (tmp_path / "step.toml").write_text(f"segment = [{segments}]")
     command, domain = [sys.executable, "-m", "wmloco"], f"--domain={DOMAIN}"
-    onboard = [os.environ.get("WMLOCO_ROBOT_PYTHON", sys.executable), "-m", "wmloco"]
     options = {"cwd": tmp_path, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "sim-robot", "--course=step.toml", domain], **options) as robot:
         try:
             robot.stdout.readline()
-            deploy = [*onboard, "deploy", "--interface=lo", domain, "--arm"]
+            deploy = [ROBOT_PYTHON, "-m", "wmloco", "deploy", "--interface=lo", domain, "--arm"]
             subprocess.run(deploy, input="hoisted\n", timeout=90, check=True, **options)
             assert "crossed" in robot.communicate(timeout=30)[0]
         finally:

@@ -223,6 +223,17 @@ def test_a_policy_trained_without_randomisation_is_not_armed_on_hardware(tiny_on
     assert "not fit for hardware" in refusal("deploy", "--interface=made-up0", "--arm")
 
 
+def test_messages_announce_the_types_that_the_robots_cyclone_knows():
+    """The hashes are those that cyclonedds 0.10.2 computes."""
+    known = {
+        messages.LowCmd: "42b0283aa7e1bb592ec898a0dbed",
+        messages.LowState: "2be9706c9587e8d8afd8bfc6de7b",
+        messages.Request: "c47a4429fcbf539486498753c48f",
+        messages.Response: "d1c32cc02214901a464a6c51325d",
+    }
+    assert {kind: bytes(kind.__idl__.get_type_id().equivalence_hash).hex() for kind in known} == known
+
+
 def test_the_controller_imports_none_of_the_training_stack():
     program = "import sys, wmloco.cli, wmloco.deploy.controller; print(*{name.split('.')[0] for name in sys.modules})"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()

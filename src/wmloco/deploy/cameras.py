@@ -7,9 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from cyclonedds.idl import IdlStruct
-from cyclonedds.idl.types import array, float64, uint8, uint32
+from cyclonedds.idl.types import array, float64, uint32
 
 from wmloco.deploy.frames import Frame, Intrinsics
+from wmloco.deploy.messages import octet
 from wmloco.deploy.network import Network, take
 from wmloco.errors import WmlocoError
 
@@ -75,7 +76,7 @@ def _only(devices: list[Any]) -> Any:
 class SimulatedFrame(IdlStruct, typename="wmloco.SimulatedFrame"):
     number: uint32
     lens: array[float64, 5]  # the `Intrinsics` from fx on
-    pixels: array[uint8, 2 * WIDTH * HEIGHT]
+    pixels: array[octet, 2 * WIDTH * HEIGHT]
 
 
 class SimulatedCamera:

@@ -5,6 +5,7 @@ import time
 from typing import Any, NamedTuple
 
 import numpy as np
+from cyclonedds.core import DDSStatus
 
 from wmloco.deploy import messages
 from wmloco.deploy.messages import LowCmd, LowState, Request, Response
@@ -77,7 +78,7 @@ class Motors:
     @property
     def heard(self) -> bool:
         """Whether discovery has found any reader of our commands."""
-        return self._writer.get_publication_matched_status().current_count > 0
+        return bool(self._writer.read_status(DDSStatus.PublicationMatched))
 
     def hold(self, target: np.ndarray, kp: np.ndarray, kd: np.ndarray) -> None:
         self._writer.write(messages.position_command(self._mode_machine, target, kp, kd))

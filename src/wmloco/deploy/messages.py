@@ -7,9 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from cyclonedds.idl import IdlStruct
 from cyclonedds.idl.annotations import autoid, final
-from cyclonedds.idl.types import array, float32, int16, int32, int64, sequence, uint8, uint32
+from cyclonedds.idl.types import array, float32, int16, int32, int64, sequence, uint32
 
 from wmloco.robot import g1
+
+try:  # Cyclone 11 announces a uint8 as a kind that 0.10 does not know, and a peer on 0.10 then crashes
+    from cyclonedds.idl.types import byte as octet
+except ImportError:  # in 0.10, uint8 is IDL's octet
+    from cyclonedds.idl.types import uint8 as octet
 
 MOTOR_SLOTS = 35
 COMMAND_TOPIC, STATE_TOPIC = "rt/lowcmd", "rt/lowstate"
@@ -22,7 +27,7 @@ PITCH_ROLL_MODE = 0  # mode_pr: ankles and waist as pitch and roll joints, not a
 @final
 @autoid("sequential")
 class MotorCmd(IdlStruct, typename="unitree_hg.msg.dds_.MotorCmd_"):
-    mode: uint8
+    mode: octet
     q: float32
     dq: float32
     tau: float32
@@ -35,8 +40,8 @@ class MotorCmd(IdlStruct, typename="unitree_hg.msg.dds_.MotorCmd_"):
 @final
 @autoid("sequential")
 class LowCmd(IdlStruct, typename="unitree_hg.msg.dds_.LowCmd_"):
-    mode_pr: uint8
-    mode_machine: uint8
+    mode_pr: octet
+    mode_machine: octet
     motor_cmd: array[MotorCmd, MOTOR_SLOTS]
     reserve: array[uint32, 4]
     crc: uint32
@@ -57,7 +62,7 @@ class ImuState(IdlStruct, typename="unitree_hg.msg.dds_.IMUState_"):
 @final
 @autoid("sequential")
 class MotorState(IdlStruct, typename="unitree_hg.msg.dds_.MotorState_"):
-    mode: uint8
+    mode: octet
     q: float32
     dq: float32
     ddq: float32
@@ -74,12 +79,12 @@ class MotorState(IdlStruct, typename="unitree_hg.msg.dds_.MotorState_"):
 @autoid("sequential")
 class LowState(IdlStruct, typename="unitree_hg.msg.dds_.LowState_"):
     version: array[uint32, 2]
-    mode_pr: uint8
-    mode_machine: uint8
+    mode_pr: octet
+    mode_machine: octet
     tick: uint32
     imu_state: ImuState  # the pelvis's
     motor_state: array[MotorState, MOTOR_SLOTS]
-    wireless_remote: array[uint8, 40]
+    wireless_remote: array[octet, 40]
     reserve: array[uint32, 4]
     crc: uint32
 
@@ -122,7 +127,7 @@ class RequestHeader(IdlStruct, typename="unitree_api.msg.dds_.RequestHeader_"):
 class Request(IdlStruct, typename="unitree_api.msg.dds_.Request_"):
     header: RequestHeader
     parameter: str
-    binary: sequence[uint8]
+    binary: sequence[octet]
 
 
 @dataclass
@@ -146,7 +151,7 @@ class ResponseHeader(IdlStruct, typename="unitree_api.msg.dds_.ResponseHeader_")
 class Response(IdlStruct, typename="unitree_api.msg.dds_.Response_"):
     header: ResponseHeader
     data: str
-    binary: sequence[uint8]
+    binary: sequence[octet]
 
 
 _COMMAND_IMAGE = struct.Struct("<2B2x" + "B3x5fI" * MOTOR_SLOTS + "4I")
