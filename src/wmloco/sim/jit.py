@@ -10,7 +10,8 @@ import numba
 import torch
 from torch import Tensor
 
-kernel = numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+# No fastmath: it gains nothing here, and with it a kernel that was just compiled rounds unlike its cached copy.
+kernel = numba.njit(cache=True, error_model="numpy", nogil=True)
 
 
 def launch(function: Callable[..., None], *tensors: Tensor) -> None:
