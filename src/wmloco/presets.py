@@ -15,7 +15,7 @@ from wmloco.nets.config import PolicyConfig, WorldModelConfig
 from wmloco.robot.camera import View
 from wmloco.robot.motors import Drive
 from wmloco.settings import lower_keys, override
-from wmloco.task.config import PRIOR, SHARES, CurriculumConfig, TaskConfig
+from wmloco.task.config import CPU_WEIGHTS, PRIOR, SHARES, CurriculumConfig, TaskConfig
 from wmloco.toml import read_toml
 
 PAPER_WEIGHTS = {
@@ -96,16 +96,17 @@ PAPER = Config(
     ),
     prior=PriorConfig(layers=(1024, 512), learning_rate=1e-4, minibatches=20, share=5.0),
 )
-CPU_PRIOR_WEIGHT = 1.0
+_WITHOUT_PRIOR = TaskConfig(rewards=CPU_WEIGHTS | {PRIOR: 0.0})  # as the study and the bundled policy were trained
 QUICK = Config(
     preset="quick",
     robots=1024,
     steps=QUICK_STAGES[-1].until,
     stages=QUICK_STAGES,
+    task=_WITHOUT_PRIOR,
     policy=PolicyConfig(world_model=WorldModelConfig(latent=48)),
     learn=LearnConfig(horizon=20, clip=0.25),
 )
-LONG = Config(preset="long", steps=LONG_STAGES[-1].until, stages=LONG_STAGES)
+LONG = Config(preset="long", steps=LONG_STAGES[-1].until, stages=LONG_STAGES, task=_WITHOUT_PRIOR)
 PRESETS = {"cpu": Config(), "quick": QUICK, "long": LONG, "paper": PAPER}
 
 
@@ -125,7 +126,7 @@ def make_config(preset: str | None = None, changes: str | Path | Mapping[str, An
 def with_motions(config: Config, changes: Mapping[str, Any]) -> Config:
     """With these changes to the prior. If they name motions and the config has no prior, it gets one."""
     if changes.get("motions") and not config.task.rewards.get(PRIOR):
-        config = override(config, {"task": {"rewards": {PRIOR: CPU_PRIOR_WEIGHT}}})
+        config = override(config, {"task": {"rewards": {PRIOR: CPU_WEIGHTS[PRIOR]}}})
     return override(config, {"prior": changes})
 
 

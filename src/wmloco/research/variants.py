@@ -3,8 +3,7 @@
 from typing import Any
 
 from wmloco.learn.config import Config
-from wmloco.presets import CPU_PRIOR_WEIGHT
-from wmloco.task.config import PRIOR
+from wmloco.task.config import CPU_WEIGHTS, PRIOR
 
 _TERRAIN_REWARDS = ("stair_boundary", "riser_penetration", "sequential_contact", "stone_contact")
 
@@ -17,7 +16,7 @@ def ablations(config: Config) -> dict[str, dict[str, Any]]:
         "no-experts": {"policy": {"experts": 1, "expert_layers": widths}},
         "no-history": {"policy": {"history": 1}},
         "no-terrain-rewards": {"task": {"rewards": dict.fromkeys(_TERRAIN_REWARDS, 0)}},
-        "with-motion-prior": {"task": {"rewards": {PRIOR: CPU_PRIOR_WEIGHT}}},
+        "with-motion-prior": {"task": {"rewards": {PRIOR: CPU_WEIGHTS[PRIOR]}}},
     }
 
 

@@ -44,7 +44,7 @@ CPU_WEIGHTS = {
     "beam_balance": -15.0,
     "crouch": -5.0,
     "pelvis_acceleration": -0.05,
-    PRIOR: 0.0,
+    PRIOR: 1.0,
     "sprint": 4.0,
     "flight": 8.0,
     "leeway": 3.0,
