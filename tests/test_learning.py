@@ -213,10 +213,11 @@ def test_without_its_own_loss_the_memory_is_trained_by_ppo_and_the_decoder_not_a
     assert not torch.equal(gru, model.gru.weight_hh) and torch.equal(decoder, model.decoder[0].weight)
 
 
-def test_a_stage_can_keep_episodes_going_past_the_goal():
-    config = tiny_config(task={"finish_hold": 0.5}, stages=[{"until": 80}, {"until": 160, "finish_hold": 1.5}])
-    trainer, holds = Trainer(config), []
+@pytest.mark.parametrize("key", ["finish_hold", "failure_penalty"])
+def test_a_stage_adds_to_the_tasks_own_value(key):
+    config = tiny_config(task={key: 0.5}, stages=[{"until": 80}, {"until": 160, key: 1.5}])
+    trainer, values = Trainer(config), []
     while trainer.steps < 160:
         trainer.iterate()
-        holds.append(trainer.collector.environment.config.finish_hold)
-    assert holds == [0.5, 2.0]
+        values.append(getattr(trainer.collector.environment.config, key))
+    assert values == [0.5, 2.0]

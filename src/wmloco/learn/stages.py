@@ -23,6 +23,7 @@ class Stage(Settings):
     crowd: Annotated[int, Within(1, 16)] = 1  # a factor on the robots: larger batches are faster, and less noisy
     reference: bool = False  # practise on the reference robot, in place of `task.robot`
     finish_hold: NonNegative = 0.0  # seconds, on top of the task's
+    failure_penalty: NonNegative = 0.0  # on top of the task's
     by_terrain: bool = False  # normalise each terrain's advantages apart, so that high pay on one drowns no other
     rewards: dict[str, NonNegative] = field(default_factory=dict)  # factors on the task's weights
     shares: dict[str, NonNegative] = field(default_factory=dict)  # factors on the curriculum's
@@ -46,8 +47,14 @@ class Stage(Settings):
             exposure=task.curriculum.exposure | self.exposure,
         )
         rewards = {name: weight * self.rewards.get(name, 1) for name, weight in task.rewards.items()}
-        robot, hold = "reference" if self.reference else task.robot, task.finish_hold + self.finish_hold
-        return replace(task, robot=robot, finish_hold=hold, curriculum=curriculum, rewards=rewards)
+        return replace(
+            task,
+            robot="reference" if self.reference else task.robot,
+            finish_hold=task.finish_hold + self.finish_hold,
+            failure_penalty=task.failure_penalty + self.failure_penalty,
+            curriculum=curriculum,
+            rewards=rewards,
+        )
 
     def grow(self, policy: PolicyConfig) -> PolicyConfig:
         top, bottom = policy.view.rows
