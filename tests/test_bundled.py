@@ -1,8 +1,10 @@
 """The policy that ships, and the examples in the manual."""
 
+import dataclasses
 import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -14,7 +16,7 @@ from wmloco.deploy.runtime import OnnxPolicy
 from wmloco.evaluation.actors import TorchActor
 from wmloco.files import BUNDLED
 from wmloco.learn.checkpoint import read_checkpoint
-from wmloco.presets import make_config
+from wmloco.presets import extend_config, make_config
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -90,7 +92,10 @@ def test_the_manuals_examples_run(tmp_path):
     assert wmloco.evaluate(course=tmp_path / "lab.toml", episodes=5).cells[0].successes >= 3
     (tmp_path / "config.toml").write_text(examples("training.md", "toml")[0])
     assert make_config(changes=tmp_path / "config.toml").robots == 256
-    (tmp_path / "stages.toml").write_text(examples("training.md", "toml")[1])
-    assert make_config(changes=tmp_path / "stages.toml").steps == 300_000_000
+    stages = [
+        *map(dataclasses.asdict, make_config().stages),
+        *tomllib.loads(examples("training.md", "toml")[1])["stages"],
+    ]
+    assert extend_config(make_config(), make_config().steps - 1, {"stages": stages}).steps == 100_000_000
     subprocess.run([sys.executable, "-c", *examples("training.md", "python")], cwd=tmp_path, check=True)
     assert read_checkpoint(tmp_path / "runs/plank").config.task.rewards["bounce"] == -1
