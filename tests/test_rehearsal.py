@@ -1,5 +1,6 @@
 """The whole controller against the simulated robot. With `-rP`, each fault's time to damping is shown."""
 
+import contextlib
 import itertools
 import json
 import math
@@ -18,7 +19,9 @@ from helpers import FLAT, refusal
 from rig import DOMAIN, open_rig
 from wmloco.deploy import messages, safety
 from wmloco.deploy.link import Motors, Reading
+from wmloco.deploy.network import Address
 from wmloco.deploy.remote import Remote
+from wmloco.deploy.watchdog import Watchdog
 from wmloco.rehearsal.operators import keyboard
 from wmloco.rehearsal.referee import Referee
 
@@ -104,11 +107,19 @@ def test_a_fault_ends_in_damping_and_nothing_restarts(rig, tiny_onnx, fault):
     rig.controller.send_signal(signal.SIGCONT)
     rig.run(seconds=0.6, pressing=["L1", "start", "A"])
     status, said = rig.finish()
-    assert all(damping for _, damping in rig.commands[first:]) and (rig.body.gains.T == [0, 8]).all()
+    under_way = fault == "SIGSTOP"  # a freeze can catch one command in the middle of being sent
+    assert sum(not damping for _, damping in rig.commands[first:]) <= under_way and (rig.body.gains.T == [0, 8]).all()
     assert message in said and said.count("\n") == bool(message)
     assert status == (-signal.SIGKILL if fault == "SIGKILL" else int(bool(message)))
     logged, replayed = wmloco.replay(next(rig.logs.iterdir()))
     assert len(logged) >= 3 and np.abs(logged - replayed).max() < 1e-6
+
+
+def test_a_freeze_within_a_step_is_not_blamed_on_the_robot(rig):
+    watchdog = Watchdog(Address("lo", DOMAIN), 5)
+    with contextlib.closing(watchdog), pytest.raises(safety.Fault, match="froze"), watchdog.guard():
+        time.sleep(1.5 * safety.HEARTBEAT_TIMEOUT)
+        raise safety.Fault("no valid state")
 
 
 def tilted_camera(pixels):

@@ -84,11 +84,9 @@ def _control(
     shown, due = None, time.monotonic()
     try:
         while not signals:
-            if watchdog:
-                watchdog.beat()
-            hold = pilot.step(senses.poll(), senses.depth)
-            if motors and watchdog:
-                watchdog.beat()  # again, in case the freeze came in the middle of this step
+            with watchdog.guard() if watchdog else contextlib.nullcontext():
+                hold = pilot.step(senses.poll(), senses.depth)
+            if motors:
                 if senses.listener.other_writers():
                     raise Fault(preflight.OTHER_WRITER)
                 if hold:

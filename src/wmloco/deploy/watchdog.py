@@ -11,6 +11,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from wmloco.deploy.link import Motors
@@ -23,7 +24,7 @@ _TRIP = b"!"
 
 
 class Watchdog:
-    """The controller's end. The watchdog sends nothing to the robot unless `beat` has been called."""
+    """The controller's end. The watchdog sends nothing to the robot until `guard` has been used."""
 
     def __init__(self, address: Address, mode_machine: int) -> None:
         self._process = subprocess.Popen(
@@ -42,14 +43,24 @@ class Watchdog:
             raise Fault("the watchdog did not start")
         os.set_blocking(self._echoes.fileno(), False)
 
-    def beat(self) -> None:
-        """Call just before each command. Raises `Fault` if the watchdog may have tripped, or is itself gone."""
-        now = time.monotonic()
+    @contextlib.contextmanager
+    def guard(self) -> Iterator[None]:
+        """Work out each command within this. Raises `Fault` if the watchdog may have tripped, or is itself gone.
+
+        A freeze makes the robot's state look stale too, so this fault replaces any that is raised within.
+        """
+        self._beat()
+        try:
+            yield
+        finally:
+            self._beat()
+
+    def _beat(self) -> None:
+        echoes, now = self._echoes.read(4096), time.monotonic()
         if self._beaten is None:
             self._beaten = self._echoed = now
         if now - self._beaten > HEARTBEAT_TIMEOUT:
             raise Fault(f"the controller froze for {now - self._beaten:.2f} s")
-        echoes = self._echoes.read(4096)
         if echoes:
             self._echoed = now
         if echoes == b"" or _TRIP in (echoes or b"") or now - self._echoed > HEARTBEAT_TIMEOUT:
