@@ -4,10 +4,10 @@ import dataclasses
 import re
 import subprocess
 import sys
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomli_w
 
 import wmloco
 from rig import DOMAIN, ROBOT_PYTHON
@@ -92,10 +92,9 @@ def test_the_manuals_examples_run(tmp_path):
     assert wmloco.evaluate(course=tmp_path / "lab.toml", episodes=5).cells[0].successes >= 3
     (tmp_path / "config.toml").write_text(examples("training.md", "toml")[0])
     assert make_config(changes=tmp_path / "config.toml").robots == 256
-    stages = [
-        *map(dataclasses.asdict, make_config().stages),
-        *tomllib.loads(examples("training.md", "toml")[1])["stages"],
-    ]
-    assert extend_config(make_config(), make_config().steps - 1, {"stages": stages}).steps == 100_000_000
+    saved = dataclasses.asdict(default := make_config())
+    del saved["steps"]
+    (tmp_path / "more.toml").write_text(tomli_w.dumps(saved) + examples("training.md", "toml")[1])
+    assert extend_config(default, default.steps - 1, tmp_path / "more.toml").steps == 100_000_000
     subprocess.run([sys.executable, "-c", *examples("training.md", "python")], cwd=tmp_path, check=True)
     assert read_checkpoint(tmp_path / "runs/plank").config.task.rewards["bounce"] == -1
