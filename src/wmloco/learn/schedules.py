@@ -129,4 +129,15 @@ _EVERYTHING = replace(
 _IN_FULL = replace(_EVERYTHING, until=235_000_000, randomness=(1, 1))
 _SETTLING = replace(_IN_FULL, until=295_000_000, target_kl=(0.021, 0.004), reference=True)
 _FINISHING = replace(_SETTLING, until=313_000_000, target_kl=(0.014, 0.004), finish_hold=1.5)
-LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING, _FINISHING)
+# While speed is paid so well, a risky leap earns more than a safe one.
+_CAUTION = replace(
+    _FINISHING,
+    until=325_000_000,
+    target_kl=(0.016, 0.016),
+    entropy=(0.0001, 0.0001),
+    failure_penalty=10.0,
+    rewards=_FINISHING.rewards | {"sprint": 1.2, "reach": 1.5, "leap": 0.05},
+    shares=_FINISHING.shares | {"beam": 2.4, "leap": 5},
+)
+_CARE = replace(_CAUTION, until=346_000_000, target_kl=(0.016, 0.003), failure_penalty=20.0)
+LONG_STAGES = (*CPU_STAGES, _DRILLS, _LEAPS, _SPRINTS, _EVERYTHING, _IN_FULL, _SETTLING, _FINISHING, _CAUTION, _CARE)
